@@ -10,7 +10,7 @@ import torch
 
 from rlcourse.env import Env
 from rlcourse.errors import UserError, missing_package, note
-from rlcourse.fast import compiler, update
+from rlcourse.fast import compiler, libraries, update
 from rlcourse.settings import Settings
 
 Config = TypeVar("Config", bound=Settings)
@@ -24,6 +24,8 @@ WORK_WORTH_A_GPU = 30_000_000
 WORK_WORTH_BFLOAT16 = {"on": 2_000_000, "off": 10_000_000}
 # Above this, the time is all in the libraries' kernels, which compiling does not improve.
 WORK_TOO_LARGE_TO_GAIN = 200_000_000
+# Below this, calling oneDNN costs more than its quicker products save.
+WORK_WORTH_ONEDNN = 10_000_000
 WORK_PER_PIXEL = 300  # in the Nature network
 
 
@@ -51,11 +53,14 @@ def settle(settings: Config) -> Config:
         possible = settings.compiles and settings.device == "cpu" and compiler.available()
         settings = replace(settings, compile="on" if pays and possible else "off")
     if settings.precision == "auto":
-        features = torch.cpu.get_capabilities() if settings.device == "cpu" else {}
-        native = features.get("avx512_bf16") or features.get("amx_bf16")
-        pays = work > WORK_WORTH_BFLOAT16[settings.compile]
-        settings = replace(settings, precision="bfloat16" if native and pays else "float32")
+        pays = _has_bfloat16(settings) and work > WORK_WORTH_BFLOAT16[settings.compile]
+        settings = replace(settings, precision="bfloat16" if pays else "float32")
     return settings
+
+
+def _has_bfloat16(settings: Settings) -> bool:
+    features = torch.cpu.get_capabilities() if settings.device == "cpu" else {}
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
 def _can_compile(settings: Settings) -> bool:
@@ -82,5 +87,8 @@ def settle_saved(settings: Config) -> Config:
 
 def prepare(settings: Settings) -> None:
     torch.set_num_threads(1)  # these networks are too small to share out; cores go to --seeds
+    libraries.keep_freed_memory()
+    wide = settings.precision == "float32" and _work(settings) > WORK_WORTH_ONEDNN
+    libraries.multiply_with_onednn(wide and _has_bfloat16(settings))
     update.device, update.compiling = settings.device, settings.compile == "on"
     update.bfloat16 = settings.precision == "bfloat16"

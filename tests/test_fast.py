@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from rlcourse import checkpoint
-from rlcourse.fast import acting, compiler, update
+from rlcourse.fast import acting, compiler, libraries, update
 from rlcourse.fast.adam import Adam
 from rlcourse.fast.loops import fast_loop
 from rlcourse.fast.update import fast_update
@@ -163,3 +163,13 @@ def test_compiled_and_eager_lessons_agree_and_a_compiled_run_resumes(one, main, 
     (tmp_path / "on" / checkpoint.LATEST).unlink()  # go back to the one before
     assert "step 0 of" not in main(one, "--resume", "on").output
     assert metrics(tmp_path / "on") == compiled
+
+
+def test_the_quicker_products_keep_float32s_precision():
+    a, b = torch.randn(2, 256, 256)
+    try:
+        libraries.multiply_with_onednn(True)
+        product = a @ b
+    finally:
+        libraries.multiply_with_onednn(False)
+    assert (product - a.double() @ b.double()).abs().max() < 1e-3  # bfloat16 errs by 0.1
