@@ -47,3 +47,16 @@ def plain_errors() -> Iterator[None]:
         yield
     except UserError as error:
         sys.exit(f"error: {error}")
+    except BrokenPipeError:
+        if not _reader_has_left():
+            raise  # some other pipe, such as an environment's
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python's own last flush would fail too
+        sys.exit(128 + 13)  # as if by SIGPIPE, like any other program before `| head`
+
+
+def _reader_has_left() -> bool:
+    try:
+        print(flush=True)
+    except BrokenPipeError:
+        return True
+    return False

@@ -5,6 +5,8 @@ import json
 import pickle
 import re
 import shutil
+import subprocess
+import sys
 from dataclasses import fields
 
 import numpy as np
@@ -190,6 +192,15 @@ def test_a_learners_bug_keeps_its_traceback(tmp_path):
     script = find(DQN).folder / "main.py"
     output = python(script, "--env", "custom_envs:Buggy-v0", cwd=tmp_path, expect=1)
     assert "Traceback" in output and "ZeroDivisionError" in output
+
+
+def test_a_reader_that_leaves_gets_no_traceback_and_the_run_can_go_on(main, tmp_path):
+    command = [sys.executable, find(DQN).folder / "main.py", "--steps", "3000", "--out", "run"]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process.stdout.readline()
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", 141)
+    assert main(DQN, "--resume", "run").code == 0
 
 
 def test_an_edited_config_is_read_or_explained(main, tmp_path):

@@ -4,6 +4,7 @@ import errno
 import os
 import shlex
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -56,6 +57,29 @@ def test_killed_then_terminated_then_resumed_equals_never_stopped(one, main, tmp
 
     python(*shlex.split(output.splitlines()[-1])[1:])
     assert_same_run(run, tmp_path / "whole")
+
+
+@slow_except("ppo")
+def test_killed_at_random_moments_equals_never_stopped(one, main, tmp_path):
+    """Any moment from the first file to the last: start-up, a step, a save, or the pictures."""
+    script, run = one.folder / "main.py", tmp_path / "run"
+    flags = ("--preset", "smoke", "--evaluations", 12, "--seed", 4)
+    began = time.monotonic()
+    assert main(one, *flags, "--out", "whole").code == 0
+    span = time.monotonic() - began
+
+    process = start(script, *flags, "--out", run)
+    wait_for((run / "config.json").exists, process)
+    for share in np.random.default_rng(list(one.name.encode())).random(4):
+        time.sleep(share * span / 2)
+        process.kill()
+        assert "Traceback" not in process.communicate()[0]
+        process = start(script, "--resume", run)
+        process.stdout.readline()
+    assert process.communicate() and process.returncode == 0
+    assert_same_run(run, tmp_path / "whole")
+    pictures = [{path.name for path in x.glob("[!.]*.[pg]*")} for x in (run, tmp_path / "whole")]
+    assert pictures[0] == pictures[1]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor
-from torch.utils import _pytree as pytree
 
 from rlcourse import signals
 from rlcourse.errors import note
@@ -55,9 +54,8 @@ def on_device(method: Method) -> Method:
     def moved(*arguments: Any, **keywords: Any) -> Any:
         global in_bfloat16
         if device != "cpu":
-            arguments, keywords = pytree.tree_map_only(
-                Tensor, lambda tensor: tensor.to(device), (arguments, keywords)
-            )
+            arguments = _to_device(arguments)
+            keywords = {name: _to_device(value) for name, value in keywords.items()}
         before, in_bfloat16 = in_bfloat16, bfloat16
         try:
             return method(*arguments, **keywords)
@@ -65,6 +63,12 @@ def on_device(method: Method) -> Method:
             in_bfloat16 = before
 
     return cast(Method, moved)
+
+
+def _to_device(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_to_device, value))
+    return value.to(device) if isinstance(value, Tensor) else value
 
 
 def _flatten(arguments: tuple[Any, ...]) -> list[Tensor]:
@@ -76,6 +80,8 @@ def _flatten(arguments: tuple[Any, ...]) -> list[Tensor]:
 
 class _Graph:
     def __init__(self, method: Callable[..., Any], agent: Any, arguments: tuple[Any, ...]) -> None:
+        from torch.utils import _pytree as pytree
+
         inputs = _flatten(arguments)
         input_structure = pytree.tree_structure(arguments)
 
