@@ -29,7 +29,7 @@ def ours(kind: str, compiled: bool) -> Callable[[], Any]:
     from rlcourse import machine
 
     sizes = {
-        "memory": WIDTH,
+        "recurrent_size": WIDTH,
         "latent": LATENT,
         "depth": DEPTH,
         "hidden": (WIDTH, WIDTH),

@@ -12,6 +12,7 @@ import numpy as np
 from rlcourse.fast import loops
 
 SECONDS_PER_CHECK = 4
+afterwards: list[Callable[[], None]] | None = None  # what to look at when the running check ends
 
 
 class Wrong(AssertionError):
@@ -24,11 +25,14 @@ def check(test: Callable[[], None]) -> Callable[[], None]:
     @functools.wraps(test)
     def run() -> None:
         __tracebackhide__ = True
+        global afterwards
         alarm = threading.Timer(SECONDS_PER_CHECK, _thread.interrupt_main)
-        loops.compiling = False
+        loops.compiling, afterwards = False, []
         try:
             alarm.start()
             test()
+            for look in afterwards:
+                look()
         except KeyboardInterrupt as interrupt:
             alarm.join(0.1)
             if alarm.is_alive():
@@ -37,7 +41,7 @@ def check(test: Callable[[], None]) -> Callable[[], None]:
             raise TimeoutError(message).with_traceback(interrupt.__traceback__) from None
         finally:
             alarm.cancel()
-            loops.compiling = True
+            loops.compiling, afterwards = True, None
 
     return run
 
@@ -74,7 +78,7 @@ def expect(
     __tracebackhide__ = True
     if actual is not None and close(actual, expected, tolerance):
         return
-    lines = [f"{what} is wrong"]
+    lines = [f"wrong     {what}"]
     lines += [_line("input", value, f"{name} = ") for name, value in given.items()]
     lines += [_line("expected", expected), _line("actual", actual)]
     if actual is None:

@@ -33,6 +33,10 @@ class Goals:
         goal = space["achieved_goal"]
         if not isinstance(goal, spaces.Box | spaces.MultiBinary | spaces.Discrete):
             raise UserError(f"goals must be Box, MultiBinary or Discrete, and {name} has {goal}")
+        if not (state := space["observation"]).is_np_flattenable:
+            raise UserError(
+                f"this lesson needs observations of a fixed size, and {name} has {state}"
+            )
         first, width = spaces.flatdim(space["observation"]), spaces.flatdim(goal)
         self.state = slice(0, first)
         self.achieved = slice(first, first + width)
@@ -59,11 +63,6 @@ class Goals:
 
     def __deepcopy__(self, memo: Any) -> "Goals":  # a copy would take the simulator with it
         return self
-
-    def value_range(self, gamma: float) -> tuple[float, float]:
-        """The lowest and highest return possible: (-1 / (1 - gamma), 0) for rewards of -1 and 0."""
-        horizon = 1 / max(1 - gamma, 1e-9)
-        return min(0.0, self.worst_reward) * horizon, max(0.0, self.best_reward) * horizon
 
     def reached(self, achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
         return self.reward(achieved, desired) >= self.best_reward

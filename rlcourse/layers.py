@@ -47,6 +47,14 @@ def orthogonal(network: Network, gain: float = 2**0.5) -> Network:
     return network
 
 
+def perceptron(
+    sizes: Sequence[int], outputs: int, gain: float = 1.0, activation: type[nn.Module] = nn.Tanh
+) -> nn.Sequential:
+    """`hidden_layers` and a linear head, all `orthogonal`. `gain` is the head's."""
+    body = orthogonal(hidden_layers(sizes, activation=activation))
+    return nn.Sequential(body, orthogonal(nn.Linear(sizes[-1], outputs), gain))
+
+
 class Pixels(nn.Module):
     """Bytes become numbers from 0 to 1, laid out as the convolution kernels like them best."""
 

@@ -34,7 +34,10 @@ class Normalizer:
         self.shift[...], self.stretch[...] = self.mean, (self.variance + TINY) ** -0.5
 
     def scale(self, rows: np.ndarray) -> np.ndarray:
-        """(x - mean) / std, clipped. This never changes the statistics."""
+        """Standardise float32 rows, as float32. This never changes the statistics.
+
+        clip((x - self.shift) * self.stretch, -LIMIT, LIMIT),  which are the mean and 1 / std
+        """
         return np.minimum(np.maximum((rows - self.shift) * self.stretch, -LIMIT), LIMIT)
 
 

@@ -4,7 +4,7 @@ evaluates, logs and saves."""
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -87,6 +87,10 @@ class Run:
         """Count one update, and `log` its values."""
         self.updates += ranks.size  # each rank has learned from a batch of its own
         self.log(**values)
+
+    def log_figures(self, names: Sequence[str], figures: Tensor) -> None:
+        """`log_update` for an update that returns its values stacked in one tensor."""
+        self.log_update(**dict(zip(names, figures.tolist(), strict=True)))
 
     def log(self, **values: Tensor | float) -> None:
         """Each value becomes a column of metrics.csv, averaged between rows."""
@@ -258,10 +262,7 @@ class Run:
             if self._opening and self.step > self._opening[1]:
                 self._change_task(self.settings)
             self._started -= saved["seconds"]
-            self.rows, self._totals = saved["rows"], saved["totals"]
-            # A checkpoint without counts logged every value once in each update.
-            since = self.updates - (self.rows[-1]["updates"] if self.rows else 0)
-            self._counts = saved.get("counts", dict.fromkeys(self._totals, since // ranks.size))
+            self.rows, self._totals, self._counts = saved["rows"], saved["totals"], saved["counts"]
             self._best = copy.deepcopy(saved["best"])
             state.restore(self._tracked, saved["tracked"])
             state.restore(self._envs, saved["envs"])

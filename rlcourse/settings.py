@@ -18,7 +18,6 @@ class Limit:
 Count = Annotated[int, Limit(1, 2**53, "a whole number from 1 to 2^53")]
 Whole = Annotated[int, Limit(0, 2**53, "a whole number from 0 to 2^53")]
 Fraction = Annotated[float, Limit(0, 1, "between 0 and 1")]
-Real = Annotated[float, Limit(-1e38, 1e38, "finite")]
 Positive = Annotated[float, Limit(math.ulp(0), 1e38, "above 0 and finite")]
 NonNegative = Annotated[float, Limit(0, 1e38, "0 or more, and finite")]
 Seed = Annotated[int, Limit(0, 2**32 - 1, "a whole number from 0 to 2^32 - 1")]

@@ -9,6 +9,7 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete
 from torch import Tensor, nn
 
+from rlcourse.checks import require
 from rlcourse.fast.adam import Adam
 from rlcourse.goals import PARTS, Goals
 from rlcourse.transition import Batch, Transition
@@ -123,3 +124,13 @@ def walk(start: int, steps: int, goal: int = -9) -> list[Transition]:
             Transition(here, np.zeros(1), solved - 1.0, there, solved, last and not solved)
         )
     return episode
+
+
+def require_fresh_noise(draws: list[Tensor]) -> None:
+    """Two large draws, each of which should be N(0, 1)."""
+    __tracebackhide__ = True
+    first, second = draws
+    for draw in draws:
+        normal = abs(draw.mean()) < 0.2 and abs(draw.std() - 1) < 0.2
+        require(normal, "the noise is not N(0, 1)", mean=draw.mean(), std=draw.std())
+    require(not torch.equal(first, second), "the same noise is used twice")

@@ -12,7 +12,8 @@ from rlcourse.fast import acting, compiler, libraries, update
 from rlcourse.fast.adam import Adam
 from rlcourse.fast.loops import fast_loop
 from rlcourse.fast.update import fast_update
-from tests.lessons import metrics, module, slow_except
+from rlcourse.lesson import find
+from tests.lessons import metrics, module, python, slow_except
 
 needs_compiler = pytest.mark.skipif(not compiler.available(), reason="no C++ compiler")
 
@@ -142,6 +143,27 @@ def test_schedules_and_changes_reach_a_compiled_update(change, monkeypatch, caps
 def test_an_update_that_a_graph_would_change_runs_eagerly(habit, monkeypatch, capsys):
     assert fit(monkeypatch, True, habit) == fit(monkeypatch, False, habit)
     assert "runs eagerly" in capsys.readouterr().err
+
+
+@needs_compiler
+def test_a_torch_without_our_private_names_costs_only_speed(tmp_path):
+    script = find("ppo").folder / "main.py"
+    (tmp_path / "stripped.py").write_text(
+        "import runpy, sys, torch\n"
+        "del torch._fused_adam_, torch._foreach_norm, torch._foreach_div, torch._C._aoti\n"
+        "del torch.utils._pytree\n"
+        "sys.modules['torch.utils._pytree'] = sys.modules['torch._inductor'] = None\n"
+        f"sys.path.insert(0, {str(script.parent)!r})\n"
+        f"runpy.run_path({str(script)!r}, run_name='__main__')\n"
+    )
+    output = python("stripped.py", "--preset", "smoke", "--compile", "on", cwd=tmp_path)
+    assert "runs eagerly" in output and "verdict" in output
+
+
+def test_a_fused_kernel_that_takes_other_arguments_costs_only_speed(monkeypatch):
+    expected = fit(monkeypatch, False)
+    monkeypatch.setattr(torch, "_fused_adam_", lambda: None)
+    assert fit(monkeypatch, False) == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_broken_compiler_costs_only_speed(monkeypatch):

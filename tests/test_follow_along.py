@@ -105,6 +105,13 @@ def test_an_exercise_keeps_every_signature_and_docstring(one, tmp_path):
             assert any(n == name.split(".")[-1] and doc for n, _, doc in outline(tmp_path / file))
 
 
+@every_lesson
+def test_an_exercises_readme_has_no_dead_link(one, tmp_path):
+    copies.exercise(one, tmp_path)
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", (tmp_path / "README.md").read_text()):
+        assert (tmp_path / target).resolve().is_relative_to(tmp_path), target
+
+
 def test_a_wrong_value_shows_input_expected_and_actual(report, tmp_path):
     edit = {"file": "memory.py", "old": "** -beta", "new": "** -(beta / 2)"}
     _, text = report(edited(find("PER/ranked"), edit, tmp_path))

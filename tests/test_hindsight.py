@@ -99,7 +99,7 @@ def test_termination_and_the_range_of_returns_follow_the_environment(name, ends,
     there = np.float32([[0, 0.1], [1, 1]])
     assert envs.goals.terminated(here, there).tolist() == [ends, False]
     assert envs.goals.reward(here, there).tolist() == [0 + (not ends), -1 + (not ends)]
-    assert envs.goals.value_range(0.9) == pytest.approx(values)
+    assert module("bitflip", "hindsight").value_range(envs.goals, 0.9) == pytest.approx(values)
 
 
 @pytest.mark.parametrize("name", ["Point", "Hover"])

@@ -20,7 +20,7 @@ class Config(Settings):
     """The sizes of the hidden layers."""
     lr: Positive = 2e-3
     """Adam's step size at first. It falls to 0 over the run."""
-    clip: Positive = 100.0
+    error_clip: Positive = 100.0
     """A TD error larger than this counts as this in the gradient. The papers use 1."""
     gamma: Fraction = 0.99
     """The discount."""
@@ -54,7 +54,7 @@ class Config(Settings):
 PRESETS = {
     "smoke": Config(steps=1_000, warmup=100, evaluations=4, eval_episodes=2, final_episodes=5),
     "acrobot": Config(
-        env="Acrobot-v1", steps=60_000, double=True, n_step=3, target_every=250, clip=1.0
+        env="Acrobot-v1", steps=60_000, double=True, n_step=3, target_every=250, error_clip=1.0
     ),
     "mountaincar": Config(
         env="MountainCar-v0",

@@ -121,7 +121,7 @@ def test_double_target():
 @check
 def test_update():
     case = load(__file__, "update")
-    agent = make_agent(gamma=float(case["gamma"]), clip=float(case["clip"]), double=False)
+    agent = make_agent(gamma=float(case["gamma"]), error_clip=float(case["clip"]), double=False)
     batch = give_tables(agent, case)
     agent.optimizer.lr = 0.0
     mistakes = {

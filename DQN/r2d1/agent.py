@@ -26,7 +26,7 @@ class Agent:
         self.config, self.rng = config, rng
         self.actions, self.state_size = int(actions.n), 2 * config.hidden[-1]
         sizes = observations.shape[0], self.actions, config.hidden
-        self.online = RecurrentQ(*sizes, config.recurrent).to(config.device)
+        self.online = RecurrentQ(*sizes, config.cell == "lstm").to(config.device)
         self.target = copy.deepcopy(self.online).to(config.device)
         self.optimizer = Adam(self.online.parameters(), config.lr)
         self.epsilons = config.epsilon ** np.linspace(1, 8, config.num_envs)  # as in Ape-X

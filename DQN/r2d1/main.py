@@ -1,7 +1,7 @@
 """R2D1, which is R2D2 in one process: Q-learning with an LSTM, from a replay of sequences."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import gymnasium as gym
 
@@ -33,8 +33,8 @@ class Config(Settings):
     """Stretch each observation feature that has finite bounds to run from -1 to 1."""
     hidden: tuple[Count, ...] = (32, 64)
     """The sizes of the hidden layers. The last is the LSTM's."""
-    recurrent: bool = True
-    """Without this, a plain layer stands where the LSTM was."""
+    cell: Literal["lstm", "none"] = "lstm"
+    """The recurrent cell. With none, an ordinary layer takes its place."""
     lr: Positive = 3e-3
     """Adam's step size at first. It falls to 0 over the run."""
     gamma: Fraction = 0.99
@@ -68,7 +68,7 @@ class Config(Settings):
 
     def as_baseline(self) -> Self:
         """No recurrence: Q sees one observation, with the action and the reward before it."""
-        return replace(self, recurrent=False)
+        return replace(self, cell="none")
 
     def wrap(self, env: gym.Env) -> gym.Env:
         return WithLastStep(env) if isinstance(env.action_space, gym.spaces.Discrete) else env

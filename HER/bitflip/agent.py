@@ -15,6 +15,7 @@ from rlcourse.fast.update import fast_update
 from rlcourse.goals import Goals
 from rlcourse.transition import Batch
 
+from hindsight import value_range
 from network import QNetwork
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Agent:
         self.target = copy.deepcopy(self.online)
         self.optimizer = Adam(self.online.parameters(), config.lr)
         self.gamma = config.gamma
-        self.lowest, self.highest = goals.value_range(config.gamma)
+        self.lowest, self.highest = value_range(goals, config.gamma)
         self.rng = rng
 
     def act(self, observation: np.ndarray) -> np.ndarray:

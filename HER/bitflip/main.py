@@ -5,11 +5,11 @@ from typing import Annotated, Any, Self
 
 from gymnasium.envs.registration import EnvSpec
 
+from rlcourse.episodes import Unfinished
 from rlcourse.launch import launch
 from rlcourse.run import Run
 from rlcourse.schedules import linear
 from rlcourse.settings import Count, Few, Fraction, Limit, Positive, Settings, Whole
-from rlcourse.transition import Transition
 
 import bit_flip  # noqa: F401  (it registers BitFlip-v0)
 from agent import Agent
@@ -76,17 +76,14 @@ def train(config: Config, run: Run) -> None:
     memory = HindsightMemory(
         config.capacity, *spaces, envs.goals, config.strategy, config.k, run.rng
     )
-    episodes: list[list[Transition]] = [[] for _ in range(config.num_envs)]
+    unfinished = Unfinished(config.num_envs)
     run.track(agent=agent, memory=memory)  # saved, restored and evaluated for us
-    run.track_episodes(episodes=episodes)
+    run.track_episodes(unfinished=unfinished)
 
     for step in run.steps():
         transitions = envs.step(agent.explore(envs.observation, config.epsilon))
-        for episode, transition in zip(episodes, transitions, strict=True):
-            episode.append(transition)
-            if transition.terminated or transition.truncated:  # only now is there hindsight
-                memory.add_episode(episode)
-                episode.clear()
+        for episode in unfinished.extend(transitions):  # only at its end is there hindsight
+            memory.add_episode(episode)
 
         if step > config.warmup and len(memory) > 0:
             for _ in range(run.due(config.train_every)):

@@ -61,7 +61,7 @@ def test_strategies():
     for strategy, named in mistakes.items():
         chosen = goal_steps(strategy, np.full(6000, 5), 4, 8, range(2, 9), rng)
         given = {"strategy": strategy, "step": 5, "start": 4, "end": 8, "remembered": "2 to 8"}
-        expect("the number of goals", np.shape(chosen), [6000], given)
+        require(np.shape(chosen) == (6000,), "return one goal for each step", strategy=strategy)
         shares = np.bincount(chosen, minlength=10) / 6000
         named = {name: case[field] for name, field in named.items()}
         expect("each step's share", shares, case[strategy], given, named, tolerance=0.035)

@@ -18,6 +18,7 @@ from rlcourse.transition import Batch
 
 import network
 from habit import Habit
+from hindsight import value_range
 from normalizer import Normalizer
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Agent:
         self.critic = network.Critic(*sizes, config.layer_norm).to(config.device)
         self.target_actor, self.target_critic = copy.deepcopy((self.actor, self.critic))
         self.optimizer = Adam([*self.critic.parameters(), *self.actor.parameters()], config.lr)
-        self.lowest, self.highest = goals.value_range(config.gamma)
+        self.lowest, self.highest = value_range(goals, config.gamma)
 
     def features(self, observation: np.ndarray) -> np.ndarray:
         """The state, the achieved goal less the desired one, and the desired one."""

@@ -54,3 +54,9 @@ def relabel(rows: np.ndarray, goal: np.ndarray, goals: Goals) -> np.ndarray:
     rows["reward"] = goals.reward(achieved, goal)
     rows["terminated"] = goals.terminated(achieved, goal) | failed
     return rows
+
+
+def value_range(goals: Goals, gamma: float) -> tuple[float, float]:
+    """The lowest and highest return possible: (-1 / (1 - gamma), 0) for rewards of -1 and 0."""
+    horizon = 1 / max(1 - gamma, 1e-9)
+    return min(0.0, goals.worst_reward) * horizon, max(0.0, goals.best_reward) * horizon

@@ -7,12 +7,12 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from rlcourse import ranks
+from rlcourse.episodes import Unfinished
 from rlcourse.errors import UserError
 from rlcourse.launch import launch
 from rlcourse.run import Run
 from rlcourse.schedules import linear
 from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings, Whole
-from rlcourse.transition import Transition
 
 import wrappers
 from agent import Agent
@@ -106,19 +106,16 @@ def train(config: Config, run: Run) -> None:
     memory = HindsightMemory(
         config.capacity, *spaces, envs.goals, config.strategy, config.k, config.skip_solved, run.rng
     )
-    episodes: list[list[Transition]] = [[] for _ in range(config.num_envs)]
+    unfinished = Unfinished(config.num_envs)
     practice = Practice(config.practice, config.num_envs, run.rng)
     run.track(agent=agent, memory=memory, practice=practice)  # saved, restored and evaluated for us
-    run.track_episodes(episodes=episodes)
+    run.track_episodes(unfinished=unfinished)
 
     for step in run.steps():
         agent.normalizer.observe(agent.features(envs.observation))
         transitions = envs.step(agent.explore(practice.aim(envs.observation, memory)))
-        for episode, transition in zip(episodes, transitions, strict=True):
-            episode.append(transition)
-            if transition.terminated or transition.truncated:
-                memory.add_episode(episode)
-                episode.clear()
+        for episode in unfinished.extend(transitions):
+            memory.add_episode(episode)
 
         for _ in range(run.due(config.cycle)):
             agent.normalizer.pool()

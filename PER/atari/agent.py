@@ -35,7 +35,7 @@ class Agent:
         self.target = copy.deepcopy(self.online)
         self.optimizer = Adam(self.online.parameters(), config.lr, eps=1.5e-4)
         self.gamma = config.gamma
-        self.clip = config.clip
+        self.clip = config.error_clip
         self.rng = rng
 
     def act(self, observation: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from rlcourse import ram
 
 
-class Frames:
+class FrameStore:
     """A ring of frames, each linked to the one before it in the same game."""
 
     def __init__(self, capacity: int, shape: tuple[int, ...]) -> None:

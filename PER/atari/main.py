@@ -42,8 +42,8 @@ class Config(Settings):
     lr: Positive = 2.5e-4
     """Adam's step size at first."""
     schedule: Schedule = "linear"
-    """How the step size falls to 0 over the run."""
-    clip: Positive = 1.0
+    """How the step size falls to 0 over the run, if it does."""
+    error_clip: Positive = 1.0
     """A TD error larger than this counts as this in the gradient."""
     gamma: Fraction = 0.99
     """The discount."""

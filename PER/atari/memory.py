@@ -1,4 +1,4 @@
-"""Proportional prioritized replay, whose transitions hold slots of `Frames` in place of pictures.
+"""Proportional prioritized replay, whose transitions hold slots of a `FrameStore`, not pictures.
 
 A transition is kept in the slot of its observation's newest frame.
 """
@@ -14,7 +14,7 @@ from rlcourse.n_step import NStepWindow
 from rlcourse.transition import Batch, Transition
 
 import sum_tree
-from frames import Frames
+from frames import FrameStore
 
 EPSILON = 1e-6  # a transition whose TD error was once 0 can still be drawn
 COLUMNS = [("action", "i8"), ("reward", "f4"), ("next", "i8"), ("terminated", "?"), ("steps", "f4")]
@@ -33,7 +33,7 @@ class PrioritizedMemory:
         self.reach = 2 * len(windows) * observations.shape[0]
         if capacity <= (least := 2 * (self.reach + 2 * len(windows) * windows[0].n)):
             raise UserError(f"with this --num-envs and --n-step, --capacity must be above {least}")
-        self.frames = Frames(capacity, observations.shape)
+        self.frames = FrameStore(capacity, observations.shape)
         self.rows = ram.zeros(capacity, np.dtype(COLUMNS))
         self.tree = sum_tree.empty(capacity)  # a slot with no whole transition has no mass
         self.windows = windows  # one for each environment

@@ -11,7 +11,7 @@ from rlcourse.transition import Transition
 
 import sum_tree
 from agent import Agent
-from frames import Frames
+from frames import FrameStore
 from main import Config
 from memory import PrioritizedMemory
 from wrappers import FIRE, ClipReward, Lives, RepeatAndMax, Stack
@@ -103,7 +103,7 @@ def test_clip_and_stack():
 
 @check
 def test_frames():
-    frames, newest, slots = Frames(6, (3, 1)), [None, None], []
+    frames, newest, slots = FrameStore(6, (3, 1)), [None, None], []
     for number in range(7):  # two games take turns: 0, 2, 4, 6 and 1, 3, 5
         newest[number % 2] = frames.add(np.array([10 + number]), newest[number % 2])
         slots.append(newest[number % 2])

@@ -19,7 +19,7 @@ class Config(Settings):
     """The sizes of the hidden layers."""
     lr: Positive = 2e-3
     """Adam's step size at first. It falls to 0 over the run."""
-    clip: Positive = 100.0
+    error_clip: Positive = 100.0
     """A TD error larger than this counts as this in the gradient. The papers use 1."""
     gamma: Fraction = 0.99
     """The discount."""

@@ -14,7 +14,7 @@ from memory import importance_weights
 
 
 def agent_and_batch(case):
-    config = Config(device="cpu", gamma=float(case["gamma"]), clip=float(case["clip"]))
+    config = Config(device="cpu", gamma=float(case["gamma"]), error_clip=float(case["clip"]))
     agent = Agent(*SPACES, config, np.random.default_rng(0))
     return agent, give_tables(agent, case)
 

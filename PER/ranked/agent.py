@@ -30,7 +30,7 @@ class Agent:
         self.target = copy.deepcopy(self.online)
         self.optimizer = Adam(self.online.parameters(), config.lr)
         self.gamma = config.gamma
-        self.clip = config.clip
+        self.clip = config.error_clip
         self.rng = rng
 
     def act(self, observation: np.ndarray) -> np.ndarray:

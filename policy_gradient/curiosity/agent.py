@@ -40,7 +40,7 @@ class Agent:
         )
         self.optimizer = Adam(self.network.parameters(), config.lr, config.max_norm, eps=1e-5)
 
-        self.curiosity = BONUSES[config.bonus](sizes, count, config.features).to(config.device)
+        self.curiosity = BONUSES[config.bonus](sizes, count, config.latent).to(config.device)
         trained = [weight for weight in self.curiosity.parameters() if weight.requires_grad]
         self.bonus_optimizer = Adam(trained, config.bonus_lr)
         self.normalizer = Normalizer(observations.shape)

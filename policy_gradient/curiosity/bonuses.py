@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from network import perceptron
+from rlcourse.layers import perceptron
 
 FORWARD_SHARE = 0.2  # beta in Pathak et al. 2017
 
@@ -15,8 +15,9 @@ class Distillation(nn.Module):
 
     def __init__(self, sizes: tuple[int, ...], actions: int, features: int) -> None:
         super().__init__()
-        self.target = perceptron(sizes, features).requires_grad_(False)  # random, for ever
-        self.predictor = perceptron(sizes, features)
+        self.target = perceptron(sizes, features, activation=nn.ReLU)
+        self.target.requires_grad_(False)  # random, for ever
+        self.predictor = perceptron(sizes, features, activation=nn.ReLU)
 
     def forward(self, before: Tensor, action: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
         """The predictor has learned the target's outputs only where the agent has often been.
@@ -33,9 +34,9 @@ class Dynamics(nn.Module):
     def __init__(self, sizes: tuple[int, ...], actions: int, features: int) -> None:
         super().__init__()
         self.actions = actions
-        self.encoder = perceptron(sizes, features)
-        self.inverse = perceptron((2 * features, *sizes[1:2]), actions)
-        self.ahead = perceptron((features + actions, *sizes[1:2]), features)
+        self.encoder = perceptron(sizes, features, activation=nn.ReLU)
+        self.inverse = perceptron((2 * features, *sizes[1:2]), actions, activation=nn.ReLU)
+        self.ahead = perceptron((features + actions, *sizes[1:2]), features, activation=nn.ReLU)
 
     def forward(self, before: Tensor, action: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
         """Predict the next features, in a space that holds only what tells actions apart.

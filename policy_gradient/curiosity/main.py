@@ -35,7 +35,7 @@ class Config(Settings):
     """The discount for the bonus."""
     bonus_lr: Positive = 1e-3
     """Adam's step size for the networks that give the bonus."""
-    features: Few = 32
+    latent: Few = 32
     """The size of what they predict."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
@@ -91,7 +91,7 @@ def train(config: Config, run: Run) -> None:
             agent.optimizer.lr = linear(config.lr, 0.0, step / config.steps)
             for _ in range(config.epochs):
                 for batch in samples.minibatches(config.minibatch_size, run.rng):
-                    run.log_update(**dict(zip(FIGURES, agent.learn(batch).tolist(), strict=True)))
+                    run.log_figures(FIGURES, agent.learn(batch))
 
     visits.draw(run.folder / "visits.png")
 

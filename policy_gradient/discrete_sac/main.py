@@ -87,7 +87,7 @@ def train(config: Config, run: Run) -> None:
         for _ in range(run.due(config.train_every) if step > config.warmup else 0):
             agent.optimizer.lr = linear(config.lr, 0.0, step / config.steps)
             figures = agent.learn(memory.sample(config.batch_size))
-            run.log_update(**dict(zip(FIGURES, figures.tolist(), strict=True)))
+            run.log_figures(FIGURES, figures)
 
     draw_policy(agent, run.episode(100), run.folder)
 

@@ -69,10 +69,11 @@ class Agent:
     def explore(
         self, observation: np.ndarray, running: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's action, its option, and whether that option has just begun.
+        """Each row's action, its option, and whether that option has just begun, or begun again.
 
         The running option ends with chance beta(s, o), and surely if it is NONE. Only then is the
-        next chosen: argmax_o Q(s, o), or with config.epsilon any. The action is from pi(. | s, o).
+        next chosen: argmax_o Q(s, o), or with config.epsilon any. The action is drawn from
+        pi(. | s, o): `self.network` gives the logits, and `self.distribution.sample` draws.
         """
         rows, config = np.arange(len(running)), self.config
         ending, choosing = self.rng.random((2, len(rows)))

@@ -103,7 +103,7 @@ def train(config: Config, run: Run) -> None:
         rollout.add_with(envs.step_all(action), option, began)
         if rollout.full:
             samples = agent.prepare(rollout)
-            run.log_update(**dict(zip(FIGURES, agent.learn(samples).tolist(), strict=True)))
+            run.log_figures(FIGURES, agent.learn(samples))
 
     draw_options(agent, run, run.folder / "options.png")
 

@@ -47,6 +47,12 @@ def test_explore():
     shares, mistakes = np.bincount(option, minlength=3) / 4000, {"epsilon is not used": [0, 1, 0]}
     expect("each new option's share", shares, [0.1, 0.8, 0.1], given, mistakes, tolerance=0.03)
 
+    fill(agent.network.actor[1], np.zeros((3, 3)))
+    action, _, began = agent.explore(seen, np.ones(4000, int))
+    require(began.mean() > 0.99, "an option that ends and is chosen again has begun too")
+    shares, mistakes = np.bincount(action, minlength=3) / 4000, {"no action is drawn": [1, 0, 0]}
+    expect("each action's share", shares, [1 / 3] * 3, {"logits": 0}, mistakes, tolerance=0.03)
+
 
 @check
 def test_arrival():

@@ -36,7 +36,7 @@ class Config(Settings):
     lr: Positive = 3e-3
     """Adam's step size at first."""
     schedule: Schedule = "linear"
-    """How the step size falls to 0 over the run."""
+    """How the step size falls to 0 over the run, if it does."""
     gamma: Fraction = 0.99
     """The discount."""
     lam: Fraction = 0.95

@@ -119,6 +119,7 @@ def test_normalizer():
     scaled = normalizer.scale(case["probe"][None].astype(np.float32))
     mistakes = {"the result is not clipped": [case["unclipped"]]}
     expect("the scaled row", scaled, [case["scaled"]], given | pick(case, "probe"), mistakes)
+    require(scaled.dtype == np.float32, "the result is not float32, which the network needs")
     require(close(normalizer.mean, case["mean"]), "scaling moves the statistics")
 
 

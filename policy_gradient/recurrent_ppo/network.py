@@ -7,7 +7,7 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
 from rlcourse.distributions import distribution_for
-from rlcourse.layers import hidden_layers, orthogonal
+from rlcourse.layers import hidden_layers, orthogonal, perceptron
 
 Cell = Literal["gru", "lstm", "none"]
 
@@ -28,12 +28,9 @@ class Network(nn.Module):
         kind = {"gru": nn.GRUCell, "lstm": nn.LSTMCell, "none": nn.Linear}[cell]
         self.cell = kind(sizes[-1], self.width)
         self.state_size = self.width * (2 if cell == "lstm" else 1)
-        self.policy_head = self.head(self.distribution.outputs, 0.01)  # near uniform
-        self.value_head = self.head(1, 1)
-
-    def head(self, outputs: int, gain: float) -> nn.Module:
-        layer = orthogonal(hidden_layers((self.width, self.width), activation=nn.Tanh))
-        return nn.Sequential(layer, orthogonal(nn.Linear(self.width, outputs), gain))
+        sizes = [self.width, self.width]
+        self.policy_head = perceptron(sizes, self.distribution.outputs, 0.01)  # near uniform
+        self.value_head = perceptron(sizes, 1)
 
     def remember(self, features: Tensor, state: Tensor) -> Tensor:
         """One step of the cell. An LSTM's state is its output and its cell, side by side."""

@@ -97,10 +97,11 @@ class Agent:
 
     @fast_update
     def learn(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Step the critics, then the actor and the temperature together, then `polyak`.
+        """Step the critics, then the actor and the temperature together, then move the targets.
 
         critic loss = sum over the two critics of mean (y - Q(s, a))^2                equation 5
-        Without config.entropy the temperature has no effect and would run away: leave it alone.
+        Multiply alpha_loss by config.entropy, or without entropy the temperature would run away.
+        polyak(target, online, tau) moves a target network.
         Each draw has fresh N(0, 1) noise. Return both losses, the entropy -mean log pi, and alpha.
         """
         target = self.td_target(batch, torch.randn_like(batch.action))

@@ -5,7 +5,7 @@ import torch
 from gymnasium.spaces import Box
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import fill, give_critics, tensors
+from rlcourse.stand_ins import fill, give_critics, require_fresh_noise, tensors
 
 from agent import Agent
 from main import Config
@@ -128,6 +128,16 @@ def test_update():
     for name, weight in watched.items():
         require(not close(weight, before[name]), f"{name} is not trained")
     old, new = CASE["target_critics"][1], watched["the second critic"][0].detach().numpy()
-    mistakes = {"the targets do not move": old, "the targets are copied, not averaged": new}
+    mistakes = {
+        "the targets do not move: are polyak's arguments swapped?": old,
+        "the targets are copied, not averaged": new,
+    }
     found = agent.target_critics[1].head.weight[0]
     expect("the second target critic", found, (old + new) / 2, {"tau": 0.5}, mistakes)
+
+    agent, batch = agent_and_batch(entropy=False, lr=0.1)
+    draws, sample = [], agent.sample
+    agent.sample = lambda observation, noise: draws.append(noise) or sample(observation, noise)
+    agent.learn(type(batch)(*(column.repeat_interleave(300, 0) for column in batch)))
+    require_fresh_noise([draws[0], draws[-1]])
+    require(close(agent.log_alpha.exp(), CASE["alpha"]), "alpha moves without config.entropy")

@@ -14,9 +14,10 @@ from rlcourse.fast.acting import predict
 from rlcourse.fast.adam import Adam
 from rlcourse.fast.update import fast_update
 from rlcourse.gae import advantages
+from rlcourse.layers import perceptron
 from rlcourse.transition import Steps
 
-from network import Policy, perceptron
+from network import Policy
 from trust import categorical_kl, gaussian_kl, trust_loss
 from weighting import action_weights, temperature_loss, top_half
 
@@ -42,7 +43,7 @@ class Agent:
         sizes, device = (observations.shape[0], *config.hidden), config.device
         self.policy = Policy(sizes, actions, config.std).to(device)
         self.target = copy.deepcopy(self.policy).requires_grad_(False)
-        self.critic = perceptron(sizes, 1, 1).to(device)
+        self.critic = perceptron(sizes, 1).to(device)
         self.optimizer = Adam([*self.policy.parameters(), *self.critic.parameters()], config.lr)
 
         limits = [config.policy_kl] + [config.spread_kl] * isinstance(actions, Box)

@@ -98,7 +98,7 @@ def train(config: Config, run: Run) -> None:
             raw.reward[:] = scaler.scale(raw.reward, raw.terminated | raw.truncated)
             agent.optimizer.lr = linear(config.lr, 0.0, step / config.steps)
             figures = agent.learn(agent.prepare(rollout.take()))
-            run.log_update(**dict(zip(FIGURES, figures.tolist(), strict=True)))
+            run.log_figures(FIGURES, figures)
         if run.due(config.target_updates * config.rollout * config.num_envs):
             agent.sync_target()
 

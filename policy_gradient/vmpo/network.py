@@ -4,12 +4,7 @@ from gymnasium.spaces import Box, Discrete
 from torch import nn
 
 from rlcourse.distributions import distribution_for
-from rlcourse.layers import hidden_layers, orthogonal
-
-
-def perceptron(sizes: tuple[int, ...], outputs: int, gain: float) -> nn.Sequential:
-    body = orthogonal(hidden_layers(sizes, activation=nn.Tanh))
-    return nn.Sequential(body, orthogonal(nn.Linear(sizes[-1], outputs), gain))
+from rlcourse.layers import perceptron
 
 
 class Policy(nn.Module):

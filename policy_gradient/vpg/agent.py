@@ -28,7 +28,7 @@ class Agent:
         self.distribution = self.network.distribution
         policy = [*self.network.actor.parameters(), *self.distribution.parameters()]
         self.optimizer = Adam(policy, config.lr)
-        self.value_optimizer = Adam(self.network.critic.parameters(), config.value_lr)
+        self.value_optimizer = Adam(self.network.critic.parameters(), config.critic_lr)
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """The likeliest action for each row of observations."""

@@ -23,13 +23,13 @@ class Config(Settings):
     """The sizes of the hidden layers."""
     lr: Positive = 5e-3
     """Adam's step size for the policy at first. It falls to 0 over the run."""
-    value_lr: Positive = 1e-2
+    critic_lr: Positive = 1e-2
     """Adam's step size for the value function."""
     gamma: Fraction = 0.99
     """The discount."""
     rollout: Count = 500
-    """An update waits until the finished episodes hold this many steps."""
-    epochs: Few = 5
+    """An update waits until the finished episodes hold this many steps for each environment."""
+    value_steps: Few = 5
     """Gradient steps on the value function for each one on the policy."""
     std: Positive = 0.6
     """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
@@ -54,12 +54,12 @@ def train(config: Config, run: Run) -> None:
 
     for step in run.steps():
         memory.add(envs.step(agent.explore(envs.observation)))
-        if memory.steps >= config.rollout:
+        if memory.steps >= config.rollout * config.num_envs:
             samples = memory.take(config.gamma, agent.value)
             agent.optimizer.lr = linear(config.lr, 0.0, step / config.steps)
             policy_loss, entropy = agent.learn_policy(samples)
             run.log_update(policy_loss=policy_loss, entropy=entropy)
-            for _ in range(config.epochs if config.value_baseline else 0):
+            for _ in range(config.value_steps if config.value_baseline else 0):
                 run.log(value_loss=agent.learn_value(samples))
 
     draw_weights(agent, run.episode(), run.folder / "weights.png")

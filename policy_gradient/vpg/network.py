@@ -3,7 +3,7 @@
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from rlcourse.layers import hidden_layers, orthogonal
+from rlcourse.layers import hidden_layers, perceptron
 
 from distributions import distribution_for
 
@@ -15,10 +15,7 @@ class Network(nn.Module):
         super().__init__()
         self.distribution = distribution_for(actions, std)
         sizes = (observations.shape[0], *hidden)
-        self.actor = nn.Sequential(
-            orthogonal(hidden_layers(sizes, activation=nn.Tanh)),
-            orthogonal(nn.Linear(sizes[-1], self.distribution.outputs), 0.01),  # near uniform
-        )
+        self.actor = perceptron(sizes, self.distribution.outputs, 0.01)  # near uniform
         self.critic = nn.Sequential(hidden_layers(sizes), nn.Linear(sizes[-1], 1))
 
     def value(self, observation: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """`rlcourse exercise` and `rlcourse export`: a lesson in a folder of the learner's own."""
 
 import ast
+import posixpath
 import re
 import shutil
 import sys
@@ -56,6 +57,16 @@ def blank(source: str, name: str, step: int) -> str:
     return "".join(lines)
 
 
+def _unlink_other_pages(readme: Path, lesson: Lesson) -> None:
+    """The rest of the course does not come along, so say where in it each page is."""
+
+    def in_words(link: re.Match[str]) -> str:
+        return f"{link[1]} (`{posixpath.normpath(f'{lesson.name}/{link[2]}')}` in the course)"
+
+    text = re.sub(r"\[([^]]+)\]\((\.\./[^)]+)\)", in_words, readme.read_text("utf-8"))
+    readme.write_text(text, "utf-8")
+
+
 @contextmanager
 def _copy_of(lesson: Lesson, folder: Path) -> Iterator[Path]:
     """A draft of the copy to work on. It becomes `folder` only when it is whole."""
@@ -69,6 +80,7 @@ def _copy_of(lesson: Lesson, folder: Path) -> Iterator[Path]:
                 first, _, rest = path.read_text("utf-8").partition("\n")
                 if first.startswith(COPY_BANNER):  # this copy is the learner's to edit
                     path.write_text(rest, "utf-8")
+            _unlink_other_pages(draft / "README.md", lesson)
             yield draft
             folder.mkdir(parents=True, exist_ok=True)
             for path in list(draft.iterdir()):

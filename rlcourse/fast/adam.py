@@ -1,11 +1,12 @@
 """Adam without the bookkeeping of torch.optim, which costs more than a small network's update."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from rlcourse import checks
 from rlcourse.fast import tracing
 
 BETA1, BETA2 = 0.9, 0.999
@@ -25,6 +26,17 @@ class Adam:
         # A float would freeze into a graph. The kernel for GPUs wants float32.
         self._lr = self.count.clone() if self.count.is_cuda else self.count.double()
         self.lr, self.max_norm, self.eps = lr, max_norm, eps
+        self.reads_grad = False
+        if checks.afterwards is not None:
+            checks.afterwards.append(self._watch_for_stale_gradients())
+
+    def _watch_for_stale_gradients(self) -> Callable[[], None]:
+        """One update cannot show a missing zero_grad(). A `.grad` that is never replaced does."""
+        planted = self.parameters[0].grad = torch.zeros_like(self.parameters[0])
+        return lambda: checks.require(
+            not (self.reads_grad and self.parameters[0].grad is planted),
+            "gradients pile up from one update to the next: call the optimizer's zero_grad()",
+        )
 
     @property
     def lr(self) -> float:
@@ -43,13 +55,16 @@ class Adam:
         if gradients is None:
             if tracing.active:
                 raise tracing.NotCompilable("it uses loss.backward()")
+            self.reads_grad = True
             gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in self.parameters]
         with torch.no_grad():
             self.count.add_(1)
-            if (tracing.active and self.count.is_cpu) or not hasattr(torch, "_fused_adam_"):
-                self._step_plainly(gradients)
-            else:
+            if tracing.active and self.count.is_cpu:
+                return self._step_plainly(gradients)
+            try:
                 self._step_in_one_kernel(gradients)
+            except (AttributeError, TypeError):  # this torch has changed one of its private names
+                self._step_plainly(gradients)
 
     def _excess(self, norms: Sequence[Tensor]) -> Tensor:
         """What the gradients must be divided by to fit `max_norm`, from each one's own norm."""

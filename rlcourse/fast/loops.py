@@ -34,7 +34,8 @@ class _Loop:
                 if not type(error).__module__.startswith("numba"):
                     raise
                 self.compiles = False
-                note(f"numba cannot compile {self.plain.__name__}; it runs as plain Python")
+                said = " ".join(str(error).replace("nopython", "").split()).split(") ", 1)[-1]
+                note(f"{self.plain.__name__} runs as plain Python, since numba says: {said[:300]}")
         return self.plain(*arguments, **keywords)
 
 

@@ -60,7 +60,7 @@ def autoencoding() -> dict[str, Any]:
         return -sum(x * math.log(p) + (1 - x) * math.log(1 - p) for x, p in pairs) / 4
 
     kl = sum(gaussian_kl(means[b][k], math.exp(log_stds[b][k])) for b, k in cells) / 4
-    vae_weight, beta, entropy_weight = 0.3, 0.5, 0.2
+    vae_weight, kl_weight, entropy_weight = 0.3, 0.5, 0.2
     returns, value, logits = BATCH["returns"], BATCH["value"], BATCH["logits"]
     a2c = weighted(chosen(logits), gaps(returns, value)) + squared(returns, value) / 2
     a2c -= entropy_weight * entropy(logits)
@@ -75,10 +75,10 @@ def autoencoding() -> dict[str, Any]:
         "reconstruction": surprise(draws(1)),
         "in_bytes": surprise(draws(1), 1),
         "vae_weight": vae_weight,
-        "beta": beta,
+        "kl_weight": kl_weight,
         "entropy_weight": entropy_weight,
-        "loss": a2c + vae_weight * (surprise(draws(1)) + beta * kl),
-        "from_the_mean": a2c + vae_weight * (surprise(means) + beta * kl),
+        "loss": a2c + vae_weight * (surprise(draws(1)) + kl_weight * kl),
+        "from_the_mean": a2c + vae_weight * (surprise(means) + kl_weight * kl),
         "no_kl": a2c + vae_weight * surprise(draws(1)),
         "no_vae": a2c,
     }

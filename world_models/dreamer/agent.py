@@ -18,7 +18,14 @@ from world_model import WorldModel
 if TYPE_CHECKING:
     from main import Config
 
-FIGURES = ("image_loss", "reward_loss", "continuation_loss", "kl", "critic_loss", "dreamt_return")
+FIGURES = (
+    "image_loss",
+    "reward_loss",
+    "continuation_loss",
+    "kl_loss",
+    "critic_loss",
+    "imagined_return",
+)
 
 
 class Agent:
@@ -28,16 +35,23 @@ class Agent:
         self.model = WorldModel(observations, self.actions, config).to(config.device)
         self.behaviour = Behaviour(self.actions, self.discrete, config).to(config.device)
         self.model_optimizer = Adam(self.model.parameters(), config.lr, max_norm=100)
-        self.actor_optimizer = Adam(self.behaviour.actor.parameters(), config.lr, max_norm=1)
-        self.critic_optimizer = Adam(self.behaviour.critic.parameters(), config.lr, max_norm=1)
+        actor, critic = self.behaviour.actor, self.behaviour.critic
+        self.actor_optimizer = Adam(actor.parameters(), config.actor_lr, max_norm=1)
+        self.critic_optimizer = Adam(critic.parameters(), config.critic_lr, max_norm=1)
 
     def initial_state(self, rows: int) -> np.ndarray:
         """Between steps, the agent keeps the model's state and then its own last action."""
-        return np.zeros((rows, self.config.memory + self.config.latent + self.actions), np.float32)
+        return np.zeros((rows, sum(self.model.rssm.sizes) + self.actions), np.float32)
+
+    def act(self, observation: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.choose(observation, state, explore=False)
+
+    def explore(self, observation: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.choose(observation, state, explore=True)
 
     @torch.no_grad()
-    def act(
-        self, observation: np.ndarray, kept: np.ndarray, explore: bool = False
+    def choose(
+        self, observation: np.ndarray, kept: np.ndarray, explore: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Take in a frame, and choose from the new state. Unless exploring, nothing is random."""
         frame, before = (torch.as_tensor(x, device=self.config.device) for x in (observation, kept))

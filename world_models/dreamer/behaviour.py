@@ -41,7 +41,7 @@ class Behaviour(nn.Module):
     def __init__(self, actions: int, discrete: bool, config: "Config") -> None:
         super().__init__()
         self.config, self.discrete = config, discrete
-        state = config.memory + config.latent
+        state = config.recurrent_size + config.latent
         self.actor = (OneHotActor if discrete else ContinuousActor)(state, config.hidden, actions)
         self.critic = head(state, config.hidden, 1, silent=True)  # in symlog units
         self.target_critic = copy.deepcopy(self.critic)
@@ -52,6 +52,7 @@ class Behaviour(nn.Module):
 
         Return the states (horizon + 1, batch, size), the first included, and the actions'
         log-probabilities (horizon, batch). The actor sees each state with its gradient stopped.
+        Each step of `model.rssm.imagine` takes fresh N(0, 1) noise, (batch, config.latent).
         """
         states, log_probs = [state], []
         for _ in range(self.config.horizon):
@@ -64,11 +65,10 @@ class Behaviour(nn.Module):
     def actor_loss(
         self, returns: Tensor, value: Tensor, log_prob: Tensor, weight: Tensor
     ) -> Tensor:
-        """-mean of weight * (gain - config.entropy_weight * log pi), for either kind of action.
+        """-mean of weight * gain, where bonus = -config.entropy_weight * log pi.
 
-        continuous: gain = R / scale. Its gradient flows back through the model to the actions.
-        one-hot: gain = log pi * stop((R - value) / scale), since none flows through a draw. There
-        -log pi joins the stopped term, as a reward of config.entropy_weight * -log pi.
+        continuous: gain = R / self.scale + bonus. Its gradient flows back through the model.
+        one-hot: gain = log pi * stop((R - value) / self.scale + bonus). None flows through a draw.
         """
         bonus = -self.config.entropy_weight * log_prob
         if self.discrete:

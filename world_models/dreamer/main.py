@@ -14,8 +14,9 @@ from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Setti
 from agent import FIGURES, Agent
 from memory import SequenceMemory
 from picture import draw_dream
+from repeat import Repeat
 from switch import SWITCHED
-from wrappers import Frames, Repeat
+from wrappers import Frames
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Config(Settings):
     """Keep the frames' three colours."""
     depth: Few = 16
     """Feature maps in the first convolution. Each later one has twice as many."""
-    memory: Few = 64
+    recurrent_size: Few = 64
     """The size of h, the state's deterministic part."""
     latent: Few = 8
     """The size of z, its random part."""
@@ -136,7 +137,7 @@ PRESETS = {
         size=64,
         colour=True,
         depth=32,
-        memory=200,
+        recurrent_size=200,
         latent=30,
         hidden=(300, 300, 300),
         lr=6e-4,
@@ -165,21 +166,21 @@ def train(config: Config, run: Run) -> None:
     agent = Agent(envs.observation_space, envs.action_space, config)
     sizes = config.capacity, config.num_envs, envs.observation_space, agent.actions
     memory = SequenceMemory(*sizes, run.rng)
-    kept = agent.initial_state(config.num_envs)
+    state = agent.initial_state(config.num_envs)
     run.track(agent=agent, memory=memory)  # saved, restored and evaluated for us
-    run.track_episodes(kept=kept)
+    run.track_episodes(state=state)
 
     for step in run.steps():
-        action, kept[:] = agent.act(envs.observation, kept, explore=True)
+        action, state[:] = agent.explore(envs.observation, state)
         for env, transition in enumerate(envs.step(action)):
-            memory.add(env, transition, kept[env, -agent.actions :])
-        kept[memory.fresh] = 0
+            memory.add(env, transition, state[env, -agent.actions :])
+        state[memory.fresh] = 0
 
         if step > config.warmup and memory.written.min() >= config.sequence_length:
             agent.slow_down(min(1.0, linear(2.0, 0.0, step / config.steps)))
             for _ in range(run.due(config.train_every)):
                 figures = agent.learn(memory.sample(config.batch_size, config.sequence_length))
-                run.log_update(**dict(zip(FIGURES, figures.tolist(), strict=True)))
+                run.log_figures(FIGURES, figures)
 
     draw_dream(agent, [run.episode(25, number) for number in range(4)], run.folder)
 

@@ -7,7 +7,7 @@ import torch
 from gymnasium.spaces import Box
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, numbered, tensors
+from rlcourse.stand_ins import SPACES, numbered, require_fresh_noise, tensors
 
 from behaviour import Behaviour, lambda_returns, survival
 from main import Config
@@ -49,6 +49,7 @@ def test_sequences():
     require(not broken.size, "a sequence crosses the write cursor", sequence=broken[:, :1].ravel())
     given = {"rings": "3 to 8 are left in one, and 100 to 103 in the other", "length": 3}
     mistakes = {"the newest row is never drawn": [3, 4, 5, 100]}
+    require(drawn.max() >= 100 > drawn.min(), "one environment's rows are never drawn")
     expect("the starts", np.unique(drawn[0]), [3, 4, 5, 6, 100, 101], given, mistakes)
 
 
@@ -105,6 +106,10 @@ def test_kl():
     expect("KL(q || p)", kl_divergence(posterior, prior), case["kl"], given, mistakes)
     loss = balanced_kl(posterior, prior, float(case["free_nats"]))
     mistakes = {"the free nats are left out": case["no_free_nats"]}
+    after_averaging = 0.8 * case["kl"].mean() + 0.2 * max(case["kl"].mean(), case["free_nats"])
+    mistakes = {
+        "the free nats are missing from each row: take the max, then the mean": after_averaging
+    } | mistakes
     expect("the balanced loss", loss, case["balanced"], given, mistakes)
     slopes = [gradient[0, 0] for gradient in torch.autograd.grad(loss, (posterior, prior))]
     mistakes = {
@@ -146,9 +151,13 @@ def test_dream():
     behaviour = Behaviour(1, False, Config(device="cpu", horizon=2))
     gain = torch.tensor(3.0, requires_grad=True)
     behaviour.actor.sample = lambda state: (gain * state, -state[:, 0])
-    model = SimpleNamespace(
-        rssm=SimpleNamespace(imagine=lambda state, action, noise: state + action)
-    )
+    draws = []
+
+    def imagine(state, action, noise):
+        draws.append(noise)
+        return state + action
+
+    model = SimpleNamespace(rssm=SimpleNamespace(imagine=imagine))
     states, log_probs = behaviour.dream(model, torch.ones(1, 1))
     given = {"start": 1, "actor": "a = 3 s, with log pi = -s", "model": "s' = s + a"}
     mistakes = {"the first state is left out": [4, 16]}
@@ -160,7 +169,9 @@ def test_dream():
         "the model's input is detached, so early actions get no credit": 4,
     }
     slope = torch.autograd.grad(states[2, 0, 0], gain)[0]
-    expect("the last state's slope in that 3", slope, 5, given, mistakes)
+    expect("d (last state) / d (the actor's 3)", slope, 5, given, mistakes)
+    behaviour.dream(model, torch.ones(500, 1))
+    require_fresh_noise(draws[-2:])
 
 
 @check

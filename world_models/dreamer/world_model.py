@@ -34,14 +34,18 @@ class WorldModel(nn.Module):
     def __init__(self, observations: Box, actions: int, config: "Config") -> None:
         super().__init__()
         self.config = config
-        shape, state, width = observations.shape, config.memory + config.latent, config.memory
+        shape, state, width = (
+            observations.shape,
+            config.recurrent_size + config.latent,
+            config.recurrent_size,
+        )
         if config.pixels:
             self.encoder = autoencoder.encoder(shape, config.depth, width)
             self.decoder: nn.Module = autoencoder.decoder(state, config.depth, shape)
         else:
             self.encoder = hidden_layers((shape[0], width), activation=nn.ELU)
             self.decoder = head(state, config.hidden, shape[0])
-        self.rssm = RSSM(config.memory, config.latent, actions, width)
+        self.rssm = RSSM(config.recurrent_size, config.latent, actions, width)
         self.reward = head(state, config.hidden, 1, silent=True)  # in symlog units
         self.continuation = head(state, config.hidden[-1:], 1)  # a logit
 
@@ -77,7 +81,7 @@ class WorldModel(nn.Module):
     def loss(self, batch: Sequences) -> tuple[Tensor, Tensor, list[Tensor]]:
         """The loss, the flattened states, and the loss's four parts."""
         state, posterior = (x.flatten(0, 1) for x in self.watch(batch))
-        prior = self.rssm.prior(state[:, : self.config.memory])
+        prior = self.rssm.prior(state[:, : self.config.recurrent_size])
         kl = balanced_kl(posterior, prior, self.config.free_nats)
         flat = Sequences(*[column.flatten(0, 1) for column in batch])
         image, reward, continuation = self.head_losses(state, flat)

@@ -20,7 +20,7 @@ from vae import kl_from_prior, reconstruction_loss, reparameterise
 if TYPE_CHECKING:
     from main import Config
 
-FIGURES = ("reconstruction_loss", "kl", "value_loss", "entropy")
+FIGURES = ("image_loss", "kl", "value_loss", "entropy")
 
 
 class Agent:
@@ -61,7 +61,7 @@ class Agent:
         The decoder reads a draw of z. The actor and the critic read its mean, as they do in acting.
 
         A2C = -mean log pi(a) * stop(G - V) + mean (G - V)^2 / 2 - config.entropy_weight * entropy
-        loss = A2C + config.vae_weight * (reconstruction_loss + config.beta * kl_from_prior)
+        loss = A2C + config.vae_weight * (reconstruction_loss + config.kl_weight * kl_from_prior)
         """
         mean, log_std = self.network.encode(frame)
         logits = self.network.decoder(reparameterise(mean, log_std, noise))
@@ -72,7 +72,7 @@ class Agent:
         value_loss, entropy = mse_loss(value, returns), self.distribution.entropy(outputs).mean()
         loss = -(log_prob * (returns - value.detach())).mean() + value_loss / 2
         loss = loss - self.config.entropy_weight * entropy
-        loss = loss + self.config.vae_weight * (reconstruction + self.config.beta * kl)
+        loss = loss + self.config.vae_weight * (reconstruction + self.config.kl_weight * kl)
         return loss, torch.stack([reconstruction, kl, value_loss, entropy]).detach()
 
     @fast_update

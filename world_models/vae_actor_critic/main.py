@@ -51,7 +51,7 @@ class Config(Settings):
     """The weight of the entropy bonus."""
     vae_weight: NonNegative = 0.02
     """The weight of the autoencoder's loss."""
-    beta: NonNegative = 0.3
+    kl_weight: NonNegative = 0.3
     """Within that loss, the weight of the KL divergence."""
 
     def as_baseline(self) -> Self:
@@ -80,7 +80,7 @@ def train(config: Config, run: Run) -> None:
             steps = rollout.take()
             frame, action = steps.observation.flatten(0, 1), steps.action.flatten(0, 1)
             figures = agent.learn(frame, action, agent.returns(steps))
-            run.log_update(**dict(zip(FIGURES, figures.tolist(), strict=True)))
+            run.log_figures(FIGURES, figures)
 
     draw_reconstructions(agent, run.episode(200), run.folder / "reconstructions.png")
 

@@ -4,7 +4,7 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
 from rlcourse.distributions import distribution_for
-from rlcourse.layers import hidden_layers, orthogonal
+from rlcourse.layers import orthogonal, perceptron
 
 import autoencoder
 
@@ -23,12 +23,8 @@ class Network(nn.Module):
         )
         self.decoder = autoencoder.decoder(latent, depth, frames.shape)  # a logit for each pixel
         sizes = (latent, *hidden)
-        self.actor, self.critic = (
-            nn.Sequential(
-                orthogonal(hidden_layers(sizes)), orthogonal(nn.Linear(sizes[-1], outputs), gain)
-            )
-            for outputs, gain in ((self.distribution.outputs, 0.01), (1, 1.0))
-        )
+        self.actor = perceptron(sizes, self.distribution.outputs, 0.01, nn.ReLU)
+        self.critic = perceptron(sizes, 1, 1.0, nn.ReLU)
 
     def encode(self, frame: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the log standard deviation of q(z | frame), each (batch, latent)."""

@@ -64,7 +64,7 @@ class Head(torch.nn.Module):
 
 @check
 def test_shared_loss():
-    settings = {name: float(CASE[name]) for name in ("vae_weight", "beta", "entropy_weight")}
+    settings = {name: float(CASE[name]) for name in ("vae_weight", "kl_weight", "entropy_weight")}
     frames, rng = Box(0, 255, (1, 4, 4), np.uint8), np.random.default_rng(0)
     agent = Agent(frames, Discrete(3), Config(device="cpu", **settings), rng)
     names = "mean", "log_std", "logits", "value", "action", "returns", "noise"

@@ -53,20 +53,3 @@ def draw_pendulum(angle: float, size: int) -> np.ndarray:
     tip = middle - 0.42 * size * math.sin(angle), middle - 0.42 * size * math.cos(angle)
     ends = [(round(16 * x), round(16 * y)) for x, y in ((middle, middle), tip)]  # in sixteenths
     return cv2.line(image, *ends, 255, max(1, size // 12), cv2.LINE_AA, shift=4)
-
-
-class Repeat(gym.Wrapper):
-    """Take each action several times, and add up the rewards."""
-
-    def __init__(self, env: gym.Env, times: int) -> None:
-        super().__init__(env)
-        self.times = times
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        total = 0.0
-        for _ in range(self.times):
-            observation, reward, terminated, truncated, info = self.env.step(action)
-            total += float(reward)
-            if terminated or truncated:
-                break
-        return observation, total, terminated, truncated, info

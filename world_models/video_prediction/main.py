@@ -5,12 +5,12 @@ from typing import Self
 
 import gymnasium as gym
 
+from rlcourse.episodes import Unfinished
 from rlcourse.errors import UserError
 from rlcourse.launch import launch
 from rlcourse.run import Run
 from rlcourse.schedules import linear
 from rlcourse.settings import Count, Few, Positive, Settings, Whole
-from rlcourse.transition import Transition
 
 from agent import Agent
 from catch import CATCH
@@ -108,19 +108,16 @@ def train(config: Config, run: Run) -> None:
     agent = Agent(envs.observation_space, envs.action_space, config)
     rows = 2 * (config.steps + config.num_envs)  # even if each episode is one step and two frames
     replay = Replay(rows, envs.observation_space.shape, agent.actions)
-    episodes: list[list[Transition]] = [[] for _ in range(config.num_envs)]
+    unfinished = Unfinished(config.num_envs)
     run.track(agent=agent, replay=replay)  # saved and restored for us
-    run.track_episodes(episodes=episodes)
+    run.track_episodes(unfinished=unfinished)
     run.evaluator = Judge(config, replay)
 
     training = None
     for step in run.steps():
-        for episode, transition in zip(episodes, envs.step(envs.random_actions()), strict=True):
-            episode.append(transition)
-            if transition.terminated or transition.truncated:
-                replay.add(episode)
-                episode.clear()
-                training = None
+        for episode in unfinished.extend(envs.step(envs.random_actions())):
+            replay.add(episode)
+            training = None
         if step <= config.warmup or not run.due(config.train_every):
             continue
 
