@@ -3,44 +3,22 @@
 import argparse
 import importlib.util
 import math
-import os
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable
 from itertools import product
 
 import psutil
 
+from benchmarks.process import execute
+from benchmarks.whole import TABLES
 from rlcourse import lesson
 from rlcourse.commands.table import print_table
-from rlcourse.errors import UserError, missing_package, plain_errors
+from rlcourse.errors import missing_package, plain_errors
 from rlcourse.fast import compiler
 from tools import ROOT
 
-ONE_THREAD = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
-    "JAX_PLATFORMS": "cpu",
-}
 Row = list[str]
-
-
-def execute(*arguments: object) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        done = subprocess.run(
-            [sys.executable, *map(str, arguments)],
-            cwd=scratch,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": str(ROOT)},
-            capture_output=True,
-            text=True,
-        )
-    if done.returncode:
-        raise UserError(f"{arguments} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
 
 
 def rates(work: str, contenders: list[str], repeats: int, *more: object) -> dict[str, float]:
@@ -48,7 +26,7 @@ def rates(work: str, contenders: list[str], repeats: int, *more: object) -> dict
     samples: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(repeats):
         for name in contenders:
-            output = execute("-m", f"benchmarks.{work}", name, *more)
+            output = execute("-m", f"benchmarks.{work}", name, *more).output
             samples[name].append(float(output.rpartition("rate ")[2].split()[0]))
             print(f"{work}, {name}: {samples[name][-1]:,.1f} a second", file=sys.stderr)
     return {name: statistics.median(values) for name, values in samples.items()}
@@ -116,12 +94,12 @@ def dreamer(repeats: int) -> list[Row]:
     if not importlib.util.find_spec("sheeprl"):
         print("Dreamer is left out: docs/results.md says how to install SheepRL", file=sys.stderr)
         return []
-    found = {
-        kind: rates("dreamer", ["eager", "sheeprl"], repeats, kind) for kind in ("state", "pixels")
-    }
-    return [
-        ratio(f"Dreamer, {kind}", rate, "eager", ["sheeprl"], 2) for kind, rate in found.items()
-    ]
+    rows = []
+    for kind, modes in ("state", ["eager", "compiled"]), ("pixels", ["eager"]):
+        modes = modes if compiler.available() else ["eager"]
+        rate = rates("dreamer", [*modes, "sheeprl"], repeats, kind)
+        rows += [ratio(f"Dreamer, {kind}", rate, mode, ["sheeprl"], 2) for mode in modes]
+    return rows
 
 
 def to_target(repeats: int) -> list[Row]:
@@ -130,29 +108,13 @@ def to_target(repeats: int) -> list[Row]:
     for name in ("dqn", "ppo", "sac"):
         seconds: dict[str, list[float]] = {"ours": [], "zoo": []}
         for seed, contender in product(range(2000, 2000 + repeats), seconds):
-            started = time.perf_counter()
-            reached = "reached" in execute("-m", "benchmarks.to_target", contender, name, seed)
-            seconds[contender].append(time.perf_counter() - started if reached else math.inf)
+            cost = execute("-m", "benchmarks.to_target", contender, name, seed)
+            seconds[contender].append(cost.seconds if "reached" in cost.output else math.inf)
             print(f"{name}, {contender}: {seconds[contender][-1]:.1f} s", file=sys.stderr)
         ours, zoo = map(statistics.median, seconds.values())
         figures = [f"{ours:.1f} s", f"zoo {zoo:.1f} s", f"{zoo / ours:.1f}x", "3x"]
         rows.append([f"{name.upper()} to target", *figures, "met" if zoo >= 3 * ours else "MISSED"])
     return rows
-
-
-def time_lessons(repeats: int, names: list[str]) -> None:
-    rows = []
-    for one in [lesson.find(name) for name in names] or lesson.lessons():
-        scripts = [one.folder / name for name in ("main.py", "cliffwalk.py")]
-        execute(scripts[0], "--preset", "smoke")  # warm the caches
-        for script in filter(lambda script: script.exists(), scripts):
-            seconds = []
-            for _ in range(repeats):
-                started = time.perf_counter()
-                execute(script)
-                seconds.append(time.perf_counter() - started)
-            rows.append([f"{one.name}/{script.name}", f"{statistics.median(seconds):.1f}"])
-    print_table(["whole process", "seconds"], rows)
 
 
 WORK: dict[str, Callable[[int], list[Row]]] = {
@@ -170,13 +132,14 @@ WORK: dict[str, Callable[[int], list[Row]]] = {
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("work", nargs="*", help=f"any of {', '.join(WORK)}, lessons")
-    parser.add_argument("--repeats", type=int, default=3)
+    names = ", ".join([*WORK, *TABLES])
+    parser.add_argument("work", nargs="*", help=f"any of {names}; by default those with peers")
+    parser.add_argument("--repeats", type=int, default=3, help="of each contender")
     parser.add_argument("--only", nargs="+", default=[], help="the lessons to time; by default all")
     flags = parser.parse_args()
     chosen = flags.work or list(WORK)
-    if flags.repeats < 1 or set(chosen) - {*WORK, "lessons"}:
-        parser.error(f"choose from {', '.join(WORK)} and lessons, with --repeats at least 1")
+    if flags.repeats < 1 or set(chosen) - {*WORK, *TABLES}:
+        parser.error(f"choose from {names}, with --repeats at least 1")
     against_peers = [name for name in chosen if name in WORK]
     if against_peers and not all(
         map(importlib.util.find_spec, ("stable_baselines3", "sbx", "cpprb"))
@@ -188,8 +151,10 @@ def main() -> None:
     rows = [row for name in against_peers for row in WORK[name](flags.repeats)]
     if rows:
         print_table(["work", "ours, a second", "faster peer", "ratio", "target", ""], rows)
-    if "lessons" in chosen:
-        time_lessons(flags.repeats, flags.only)
+    lessons = [lesson.find(name) for name in flags.only] or lesson.lessons()
+    for name in filter(TABLES.__contains__, chosen):
+        for row in TABLES[name](lessons):  # as Markdown, a row at a time: these take minutes
+            print(f"| {' | '.join(row)} |")
 
 
 if __name__ == "__main__":

@@ -68,6 +68,15 @@ class Echo(gym.Env):
         return picture(self.bit)
 
 
+class Mirror(Echo):
+    """It shows the action's bit. For lessons that ignore rewards, and learn what actions do."""
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        self.bit = int(self.hear(action) > 0.5)
+        return self.show(self.bit), 0.0, False, False, {}
+
+
 class TwoRewards(Echo):
     reward_space = spaces.Box(0, 1, (2,))
 
@@ -103,7 +112,7 @@ class WithGoal(Echo):
         return seen, float(reward), False, False, {}
 
 
-for kind in Echo, TwoRewards, WithGoal:
+for kind in Echo, Mirror, TwoRewards, WithGoal:
     for observation in OBSERVATIONS:
         for action in ACTIONS:
             gym.register(

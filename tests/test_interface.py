@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import fields
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -41,7 +42,7 @@ def test_the_run_folder_and_play(one, main, tmp_path):
     (run,) = (tmp_path / "runs").iterdir()
     config, result = json.loads((run / "config.json").read_text()), summary(run)
     assert {field.name for field in fields(module(one.name, "main").Config)} <= config.keys()
-    assert config["versions"]["torch"] == torch.__version__
+    assert config["versions"]["torch"] == metadata.version("torch")
     assert list(result) == [
         "lesson",
         "env",

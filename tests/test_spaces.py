@@ -13,14 +13,20 @@ NEVER = ["DictWithImage", "Text", "Sequence"]
 # Enough for so easy a task. Other lessons take a twentieth of their default steps.
 FLAGS = {
     "atari": "--steps 1000 --warmup 200 --n-step 1 --epsilon-steps 400 --capacity 2000 --hidden 64",
+    "r2d1": "--steps 25000",
+    "vpg": "--steps 20000",
+    "ppo": "--steps 12000",
+    "skills": "--steps 3000 --warmup 300 --skills 2",
     "robotic": "--steps 1200",
     "ddpg": "--steps 1500 --warmup 300",
     "sac": "--steps 1500 --warmup 300",
     "discrete_sac": "--steps 2000 --warmup 300",
     "gp_dynamics": "--preset smoke",
     "dreamer": "--steps 1000 --warmup 200 --action-repeat 1 --horizon 3 --sequence-length 4",
-    "video_prediction": "--preset smoke --history 1",
+    "video_prediction": "--preset smoke --history 1 --horizon 1 --train-every 2",
 }
+# The score to beat, where it is not a return. Guessing earns half of each return.
+BARS = {"bitflip": 0.9, "robotic": 0.9, "skills": 0.8, "video_prediction": 4}
 
 
 def accepted(config, name):
@@ -36,6 +42,7 @@ def cases(one):
     config = module(one.name, "main").Config()
     observations, actions = accepted(config, one.folder.name)
     kind = "WithGoal" if config.goals else "TwoRewards" if config.vector_rewards else "Echo"
+    kind = "Mirror" if one.folder.name in ("skills", "video_prediction") else kind
     pairs = [(x, actions[0]) for x in OBSERVATIONS] + [(observations[0], x) for x in ACTIONS]
     for observation, action in dict.fromkeys(pairs):
         fits = observation in observations and action in actions
@@ -67,5 +74,4 @@ def test_every_space_that_is_taken_is_learned(one, main, tmp_path):
             assert result.code == 0, result.output
             scores[env.split(":")[1]] = round(summary(tmp_path / str(number))["score"], 2)
     print(one.name, scores)
-    best = 1 if config.goals or config.vector_rewards or name == "skills" else STEPS
-    assert min(scores.values()) >= 0.8 * best, scores  # guessing earns half
+    assert min(scores.values()) >= BARS.get(name, 0.8 * STEPS), scores
