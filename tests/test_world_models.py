@@ -174,3 +174,14 @@ def test_the_gp_takes_lopsided_actions_and_refuses_discrete_ones(main, tmp_path)
     assert main("gp_dynamics", *SMOKE, *flags, "--train-every", 1, "--out", "run").code == 0
     assert summary(tmp_path / "run")["score"] > -5  # the centre earns -12.5
     assert "continuous actions" in main("gp_dynamics", "--env", "CartPole-v1").output
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_training_starts_kept_episode_by_episode_equal_those_of_the_whole_replay(seed):
+    rng = np.random.default_rng(seed)
+    replay = module("video_prediction", "memory").Replay(400, (1,), 2)
+    step = Transition(np.zeros(1), 0, 0.0, np.zeros(1), False, False)
+    for _ in range(30):
+        replay.add([step] * rng.integers(1, 9))
+        if rng.random() < 0.6:
+            np.testing.assert_array_equal(replay.training_starts(4, 3), replay.split(4, 3)[0])

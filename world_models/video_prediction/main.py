@@ -113,16 +113,13 @@ def train(config: Config, run: Run) -> None:
     run.track_episodes(unfinished=unfinished)
     run.evaluator = Judge(config, replay)
 
-    training = None
     for step in run.steps():
         for episode in unfinished.extend(envs.step(envs.random_actions())):
             replay.add(episode)
-            training = None
         if step <= config.warmup or not run.due(config.train_every):
             continue
 
-        if training is None:
-            training, _ = replay.split(config.clip_length, config.validate_every)
+        training = replay.training_starts(config.clip_length, config.validate_every)
         for _ in range(run.due(config.train_every) if len(training) else 0):
             if not run.updates:
                 agent.calibrate(replay.frames[training])

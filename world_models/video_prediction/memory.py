@@ -1,5 +1,6 @@
 """A replay of whole episodes' frames and actions, of which some are held out for validation."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ class Replay:
         self.actions = ram.zeros((capacity, actions), np.float32, "steps")  # taken at that frame
         self.episode = ram.zeros(capacity, np.int64, "steps")
         self.size = self.episodes = 0
+        self.training = ram.zeros(capacity, np.int64, "steps")
+        self.sorted_rows = self.training_size = 0
 
     def add(self, episode: list[Transition]) -> None:
         """Keep each step's frame and its action, as a vector, and then the episode's last frame."""
@@ -46,6 +49,16 @@ class Replay:
         starts = self.starts(length)
         held_out = self.episode[starts] % every == 1
         return starts[~held_out], starts[held_out]
+
+    def training_starts(self, length: int, every: int) -> np.ndarray:
+        """The first half of `split`. Only new episodes are looked at, or long runs would crawl."""
+        if self.size > self.sorted_rows:
+            new = copy.copy(self)
+            new.episode, new.size = self.episode[self.sorted_rows :], self.size - self.sorted_rows
+            starts = self.sorted_rows + new.split(length, every)[0]
+            self.training[self.training_size :][: len(starts)] = starts
+            self.sorted_rows, self.training_size = self.size, self.training_size + len(starts)
+        return self.training[: self.training_size]
 
     def clips(self, starts: np.ndarray, history: int, horizon: int) -> Clips:
         """From each start: `history` frames, then `horizon` actions and what they led to."""
