@@ -38,8 +38,11 @@ def launch(
 
 
 def _leave_quickly() -> None:
-    """Save the half second that sorting torch's objects takes. Atari's would be called leaks."""
-    if "ale_py" not in sys.modules:
+    """Save the half second that sorting torch's objects takes.
+
+    Not beside a package that is built with nanobind, which would list its own objects as leaks.
+    """
+    if not sys.modules.keys() & {"ale_py", "triton"}:
         gc.freeze()
 
 

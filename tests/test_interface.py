@@ -32,7 +32,7 @@ def test_smoke_runs_by_path_with_no_display_compiler_or_utf8(one, tmp_path):
     place.mkdir()
     bare = {"PATH": "", "DISPLAY": "", "PYTHONIOENCODING": "ascii"}
     output = python(one.folder / "main.py", *SMOKE, "--out", place / "run", cwd=place, env=bare)
-    assert "verdict" in output and "Warning" not in output
+    assert "verdict" in output and "Warning" not in output and "leaked" not in output
     assert list((place / "run").glob("*.png"))
 
 
