@@ -11,7 +11,7 @@ import pytest
 
 from rlcourse.lesson import CHAPTERS, find
 from tests.lessons import ALL, ROOT, every_lesson, python, summary
-from tools import derive, sync, typecheck
+from tools import derive, sync, tables, typecheck
 
 FOLDERS = ["rlcourse", "tools", "tests", "benchmarks", "docs", *CHAPTERS]
 
@@ -114,8 +114,17 @@ def test_every_folder_with_a_main_is_in_the_syllabus():
 
 def test_links_in_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", *(p for name in FOLDERS for p in (ROOT / name).rglob("*.md"))]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        for target in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]+)', page.read_text()):
             assert (page.parent / target).exists(), (page, target)
+
+
+def test_the_tables_of_scores_are_current():
+    assert not tables.outdated()
+
+
+@every_lesson
+def test_a_readme_gives_the_syllabuss_time(one):
+    assert f"# about {one.time}" in (one.folder / "README.md").read_text()
 
 
 def test_ci_runs_the_readmes_test_command():

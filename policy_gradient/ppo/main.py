@@ -89,7 +89,7 @@ PRESETS = {
         entropy_weight=0.01,
     ),
     "halfcheetah": replace(MUJOCO, env="HalfCheetah-v5", gamma=0.98, lam=0.9, std=0.4),
-    "hopper": replace(MUJOCO, env="Hopper-v5", gamma=0.995),
+    "hopper": replace(MUJOCO, env="Hopper-v5"),
     "doorkey": Config(
         env="MiniGrid-DoorKey-5x5-v0",
         steps=100_000,
