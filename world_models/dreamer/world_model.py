@@ -34,18 +34,15 @@ class WorldModel(nn.Module):
     def __init__(self, observations: Box, actions: int, config: "Config") -> None:
         super().__init__()
         self.config = config
-        shape, state, width = (
-            observations.shape,
-            config.recurrent_size + config.latent,
-            config.recurrent_size,
-        )
+        shape, width = observations.shape, config.recurrent_size
+        state = width + config.latent
         if config.pixels:
             self.encoder = autoencoder.encoder(shape, config.depth, width)
             self.decoder: nn.Module = autoencoder.decoder(state, config.depth, shape)
         else:
             self.encoder = hidden_layers((shape[0], width), activation=nn.ELU)
             self.decoder = head(state, config.hidden, shape[0])
-        self.rssm = RSSM(config.recurrent_size, config.latent, actions, width)
+        self.rssm = RSSM(width, config.latent, actions, width)
         self.reward = head(state, config.hidden, 1, silent=True)  # in symlog units
         self.continuation = head(state, config.hidden[-1:], 1)  # a logit
 
