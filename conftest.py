@@ -4,7 +4,7 @@ import importlib
 
 import pytest
 
-from tests.lessons import current, inside
+from tests.harness import current, inside
 
 
 class LessonChecks(pytest.Module):

@@ -13,9 +13,9 @@ import psutil
 from benchmarks.process import execute
 from benchmarks.whole import TABLES
 from rlcourse import lesson
-from rlcourse.commands.table import print_table
 from rlcourse.errors import missing_package, plain_errors
 from rlcourse.fast import compiler
+from rlcourse.reporting.tables import print_table
 from tools import ROOT
 
 Row = list[str]

@@ -26,7 +26,7 @@ def observations(kind: str) -> torch.Tensor:
 
 
 def ours(kind: str, compiled: bool) -> Callable[[], Any]:
-    from rlcourse import machine
+    from rlcourse.training import hardware
 
     sizes = {
         "recurrent_size": WIDTH,
@@ -38,8 +38,8 @@ def ours(kind: str, compiled: bool) -> Callable[[], Any]:
     config = lesson_module("dreamer", "main").Config(
         pixels=kind == "pixels", horizon=HORIZON, dream_every=1, device="cpu", **sizes
     )
-    config = machine.settle(replace(config, compile="on" if compiled else "off"))
-    machine.prepare(config)
+    config = hardware.settle(replace(config, compile="on" if compiled else "off"))
+    hardware.prepare(config)
     agent = lesson_module("dreamer", "agent").Agent(SPACES[kind], Box(-1, 1, (1,)), config)
     action, reward = torch.rand(TIME, BATCH, 1), torch.rand(TIME, BATCH)
     columns = observations(kind), action, reward, reward < 0, reward < 0

@@ -16,9 +16,9 @@ Round = Callable[[np.ndarray], None]
 
 
 def ours(name: str, priorities: np.ndarray) -> Round:
-    from rlcourse.transition import Transition
+    from rlcourse.parts.transitions import Transition
 
-    memory = lesson_module(f"PER/{name}", "memory").PrioritizedMemory(
+    memory = lesson_module(f"PER/{name}", "memory").PrioritizedReplayBuffer(
         SLOTS, Box(-1, 1, (4,)), Discrete(2), ALPHA, np.random.default_rng(0)
     )
     for _ in range(SLOTS):

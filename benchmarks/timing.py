@@ -35,8 +35,8 @@ def lesson_module(name: str, module: str) -> Any:
 
 def time_lesson(name: str, skip: int, **settings: Any) -> float:
     """The lesson's own `train`, with its evaluations, metrics and checkpoints."""
-    from rlcourse import machine
-    from rlcourse.run import Run
+    from rlcourse.training import hardware
+    from rlcourse.training.run import Run
 
     main, watch, rates = lesson_module(name, "main"), Stopwatch(skip), []
 
@@ -47,8 +47,8 @@ def time_lesson(name: str, skip: int, **settings: Any) -> float:
                 yield step
             rates.append(watch.rate(self.step))
 
-    config = machine.settle(replace(main.Config(), device="cpu", **settings))
-    machine.prepare(config)
+    config = hardware.settle(replace(main.Config(), device="cpu", **settings))
+    hardware.prepare(config)
     with tempfile.TemporaryDirectory() as scratch:
         main.train(config, TimedRun(config, lambda: Path(scratch)))
     return rates[0]

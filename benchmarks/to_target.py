@@ -51,8 +51,8 @@ def reached() -> NoReturn:
 
 
 def ours(main: Any, config: Any, target: float) -> None:
-    from rlcourse import machine
-    from rlcourse.run import Run
+    from rlcourse.training import hardware
+    from rlcourse.training.run import Run
 
     class WatchedRun(Run):
         def steps(self) -> Iterator[int]:
@@ -61,8 +61,8 @@ def ours(main: Any, config: Any, target: float) -> None:
                     reached()
                 yield step
 
-    config = machine.settle(config)
-    machine.prepare(config)
+    config = hardware.settle(config)
+    hardware.prepare(config)
     run = WatchedRun(config, lambda: Path(tempfile.mkdtemp(dir=".")))
     main.train(config, run)
     if run.rows[-1]["score"] >= target:
@@ -73,7 +73,7 @@ def zoo(name: str, config: Any, target: float) -> None:
     import stable_baselines3
     from stable_baselines3.common.env_util import make_vec_env
 
-    from rlcourse.evaluation import Evaluator, episode_seeds
+    from rlcourse.training.evaluation import Evaluator, episode_seeds
 
     options, envs = dict(ZOO[name]), make_vec_env(config.env, 8 if name == "ppo" else 1)
     steps, algorithm = options.pop("steps"), getattr(stable_baselines3, name.upper())

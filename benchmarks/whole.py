@@ -4,8 +4,8 @@ import tempfile
 from collections.abc import Iterator
 
 from benchmarks.process import Cost, execute
-from rlcourse import reference
 from rlcourse.lesson import Lesson
+from rlcourse.reporting import reference
 
 Rows = Iterator[list[str]]
 CACHES = ("NUMBA_CACHE_DIR", "MPLCONFIGDIR", "TORCH_HOME", "TORCHINDUCTOR_CACHE_DIR")

@@ -1,1 +1,26 @@
-"""The kit: the plumbing that every lesson uses and no lesson teaches."""
+"""The kit: the plumbing that every lesson uses and no lesson teaches. See docs/kit.md."""
+
+from typing import TYPE_CHECKING
+
+from rlcourse.exports import lazy_exports
+from rlcourse.lesson import refuse_import_from_outdated_folder
+
+__all__ = ["Evaluator", "Run", "Settings", "launch"]
+
+if TYPE_CHECKING:
+    from rlcourse.settings import Settings
+    from rlcourse.training.evaluation import Evaluator
+    from rlcourse.training.launch import launch
+    from rlcourse.training.run import Run
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "Evaluator": "training.evaluation",
+            "Run": "training.run",
+            "Settings": "settings",
+            "launch": "training.launch",
+        },
+    )
+
+refuse_import_from_outdated_folder()

@@ -1,7 +1,6 @@
 """The `rlcourse` command."""
 
 import argparse
-import runpy
 import sys
 from pathlib import Path
 
@@ -35,35 +34,27 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def list_lessons() -> None:
-    from rlcourse.commands.table import print_table
-
-    rows = [
-        [one.name, one.task, one.time, f"{one.targets.get('default', '-')}", one.idea]
-        for one in lesson.lessons()
-    ]
-    print_table(["lesson", "task", "time", "target", "idea"], rows)
-
-
-def run_lesson(name: str, flags: list[str]) -> None:
-    script = lesson.find(name).folder / "main.py"
-    sys.argv, sys.path[0] = [str(script), *flags], str(script.parent)
-    runpy.run_path(str(script), run_name="__main__")
-
-
 def main() -> None:
     top = parser()
     asked = top.parse_args()
     with plain_errors():  # each command imports its own needs, so that the quick ones stay quick
         match asked.command:
             case "list":
+                from rlcourse.commands.list import list_lessons
+
                 list_lessons()
             case "run":
-                run_lesson(asked.lesson, asked.flags)
-            case "exercise" | "export":
-                from rlcourse.commands import copies
+                from rlcourse.commands.run import run_lesson
 
-                getattr(copies, asked.command)(lesson.find(asked.lesson), asked.folder)
+                run_lesson(asked.lesson, asked.flags)
+            case "exercise":
+                from rlcourse.commands.exercise import exercise
+
+                exercise(lesson.find(asked.lesson), asked.folder)
+            case "export":
+                from rlcourse.commands.export import export
+
+                export(lesson.find(asked.lesson), asked.folder)
             case "check":
                 from rlcourse.commands.check import check
 

@@ -1,5 +1,7 @@
 """What a lesson says about itself in lesson.toml, and where the course's lessons are."""
 
+import inspect
+import sys
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +11,12 @@ from rlcourse.files import read_text
 
 KIT = Path(__file__).resolve().parent
 CHAPTERS = ("DQN", "PER", "HER", "policy_gradient", "world_models")
+KIT_VERSION = 2  # of the names that lessons import. CHANGELOG.md has each upgrade step.
 COPY_BANNER = "# Synced copy of "
+
+
+class OutdatedFolder(UserError):
+    """An exercise whose code imports names that the kit no longer has."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class Step:
 class Lesson:
     folder: Path
     name: str
+    kit: int  # the KIT_VERSION that its code was written for
     order: int  # within its chapter
     idea: str
     task: str
@@ -39,6 +47,12 @@ class Lesson:
             raise UserError(f"{folder} is not a lesson or exercise folder: it has no lesson.toml")
         try:
             content = tomllib.loads(read_text(path))
+            if content.get("kit", 1) < KIT_VERSION:
+                raise OutdatedFolder(
+                    f"{folder} was made by an earlier rlcourse, whose imports and optimizer calls"
+                    ' have changed. Your files are untouched: see "Upgrading an exercise folder"'
+                    " in the course's CHANGELOG.md."
+                )
             content["steps"] = [Step(**step) for step in content["steps"]]
             return cls(folder.resolve(), **content)
         except (tomllib.TOMLDecodeError, KeyError, TypeError) as error:
@@ -71,3 +85,19 @@ def find(name: str) -> Lesson:
             return lesson
     choices = ", ".join(lesson.name for lesson in known) or "not part of an exported folder"
     raise UserError(f"there is no lesson {name!r}. The lessons are {choices}")
+
+
+def refuse_import_from_outdated_folder() -> None:
+    """Give an old exercise one message, in place of an ImportError for each name that moved."""
+    frame = inspect.currentframe()
+    while frame and frame.f_globals["__name__"].startswith(("rlcourse", "importlib", "_frozen")):
+        frame = frame.f_back
+    if frame and "__file__" in frame.f_globals:
+        try:
+            Lesson.at(Path(frame.f_globals["__file__"]).parent)
+        except OutdatedFolder as error:  # pytest reports an exit as a crash of its own
+            raise (ImportError if "pytest" in sys.modules else SystemExit)(
+                f"error: {error}"
+            ) from None
+        except UserError:
+            return

@@ -2,6 +2,9 @@
 
 import math
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import psutil
@@ -12,7 +15,17 @@ from rlcourse.errors import UserError
 # The system hands out an array's pages only as they are written, so free RAM does not show these.
 _promised: weakref.WeakValueDictionary[int, np.ndarray] = weakref.WeakValueDictionary()
 _most_promised = 0
-will_fill = True  # False when an agent is only played, and its memory stays empty
+_will_fill = ContextVar("will_fill", default=True)
+
+
+@contextmanager
+def buffers_stay_empty() -> Iterator[None]:
+    """For an agent that is only played: its replay buffer need not fit in RAM."""
+    token = _will_fill.set(False)
+    try:
+        yield
+    finally:
+        _will_fill.reset(token)
 
 
 def require(size: int, what: str, remedy: str) -> None:
@@ -26,12 +39,12 @@ def require(size: int, what: str, remedy: str) -> None:
 def zeros(
     shape: int | tuple[int, ...], dtype: DTypeLike = float, limit: str = "capacity"
 ) -> np.ndarray:
-    """np.zeros for a memory: a clear message if the RAM would run out as it fills."""
+    """np.zeros for a buffer: a clear message if the RAM would run out as it fills."""
     global _most_promised
     size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
-    if will_fill:
+    if _will_fill.get():
         total = size + promised()
-        what = "the replay memory" if limit == "capacity" else "the memory"
+        what = "the replay buffer" if limit == "capacity" else "the buffer"
         require(total, what, f"Lower --{limit}.")
         _most_promised = max(_most_promised, total)
     array = np.zeros(shape, dtype)
@@ -40,10 +53,10 @@ def zeros(
 
 
 def promised() -> int:
-    """The bytes that this process's memories will take once they are full."""
+    """The bytes that this process's buffers will take once they are full."""
     return sum(array.nbytes for array in _promised.values())
 
 
-def per_process(with_memory: bool = True) -> int:
-    """What another process like this one would need, once its memory is full."""
-    return psutil.Process().memory_info().rss + _most_promised * with_memory
+def per_process(with_buffers: bool = True) -> int:
+    """What another process like this one would need, once its buffers are full."""
+    return psutil.Process().memory_info().rss + _most_promised * with_buffers

@@ -27,44 +27,62 @@ Few = Annotated[int, Limit(1, 10_000, "a whole number from 1 to 10,000")]
 INCIDENTAL = ("seed", "device", "compile", "precision", "workers", "tensorboard")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Workload:
+    """How much learning a run does. It decides what each `auto` becomes, and what is refused."""
+
+    batch_size: int  # transitions, or sequences, in each update
+    steps_per_update: float  # environment steps of one rank
+    hidden: tuple[int, ...] | None = None  # the hidden layers' sizes, if --hidden sets them
+    sequence_length: int = 1
+    warmup: int = 0  # environment steps before the first update
+    capacity: int | None = None  # of the replay buffer, if --capacity sets it
+
+    @property
+    def rows(self) -> int:
+        return self.batch_size * self.sequence_length
+
+
 @dataclass(frozen=True)
 class Settings:
+    # What a lesson's Config declares to the kit. These are not flags.
     actions: ClassVar[str] = "discrete"  # or "continuous" (vectors in [-1, 1]), or "either"
     images: ClassVar[bool] = False  # the lesson has a network for (channels, height, width)
     compiles: ClassVar[bool] = True  # its batches all have one shape, and it has no nn.LSTM
-    same_episodes: ClassVar[bool] = False  # at every evaluation, so that lucky starts pick no agent
+    fixed_evaluation_seeds: ClassVar[bool] = False  # every evaluation plays the same episodes
     goals: ClassVar[bool] = False  # its environments have goals, and its score is the success rate
     vector_rewards: ClassVar[bool] = False  # its `wrap` gives their worth as info["utility"]
-    side_by_side: ClassVar[int] = 10  # evaluation environments; 1 where they are costly to make
+    evaluation_envs: ClassVar[int] = 10  # stepped in parallel; 1 where they are costly to make
+    supports_ranks: ClassVar[bool] = False  # it runs over MPI, with a field called `ranks`
 
     env: str = "CartPole-v1"
     """A Gymnasium id, or module:Id for an environment of your own."""
     seed: Seed = 0
-    """The same seed gives the same run."""
+    """The random seed. The same seed gives the same run."""
     steps: Count = 50_000
     """Environment steps, summed over environments."""
     num_envs: Few = 1
-    """Environments stepped side by side."""
+    """The number of parallel environments."""
     baseline: bool = False
-    """Switch the lesson's idea off."""
+    """Run the ablation: the same settings with the lesson's idea switched off."""
     evaluations: Few = 20
-    """How often the agent is scored during the run. The best one is kept."""
+    """The number of evaluations during the run."""
     eval_episodes: Few = 10
-    """Episodes for each of those scores."""
+    """Episodes in each evaluation."""
     final_episodes: Few = 100
     """Fresh episodes for the final score."""
     episode_limit: Count = 10_000
     """The time limit for an environment that is registered without one."""
     rescale: bool = False
-    """Stretch each observation feature that has finite bounds to run from -1 to 1."""
+    """Rescale each observation feature that has finite bounds to [-1, 1]."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the networks learn."""
+    """The device that the networks train on."""
     compile: Literal["auto", "on", "off"] = "auto"
-    """Compile the update. With off, print and pdb work inside it."""
+    """Compile the update. With off, it runs eagerly."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """The number type of the hidden layers during an update."""
+    """The floating-point type of the hidden layers during an update."""
     workers: Whole = 0
-    """Processes that share the training environments out. With 0 they run in this one."""
+    """Worker processes that step the training environments. With 0 they run in this one."""
     tensorboard: bool = False
     """Also write the metrics for TensorBoard."""
 
@@ -87,19 +105,20 @@ class Settings:
 
     @property
     def processes(self) -> int:
-        """A lesson runs over MPI by having a field called `ranks`."""
-        return getattr(self, "ranks", 1)
+        """The number of MPI ranks."""
+        return 1
 
-    def rows_per_update(self) -> int:
-        """With `planned_updates`, this decides what each `auto` becomes."""
-        on_policy = getattr(self, "rollout", 1) * self.num_envs
-        return getattr(self, "batch_size", getattr(self, "minibatch_size", on_policy))
+    @property
+    def steps_per_action(self) -> int:
+        """The action repeat, where each repeat counts towards --steps."""
+        return 1
+
+    def workload(self) -> Workload:
+        return Workload(batch_size=1, steps_per_update=1)
 
     def planned_updates(self) -> float:
-        steps = (self.steps - getattr(self, "warmup", 0)) / self.processes
-        if hasattr(self, "rollout"):
-            return steps * getattr(self, "epochs", 1) / self.rows_per_update()
-        return steps / getattr(self, "train_every", 1)
+        workload = self.workload()
+        return (self.steps - workload.warmup) / self.processes / workload.steps_per_update
 
     def validate(self) -> None:
         hints = get_type_hints(type(self), include_extras=True)
@@ -111,9 +130,10 @@ class Settings:
             raise UserError(f"--workers cannot be more than --num-envs, which is {self.num_envs}")
         if self.goals and self.rescale:
             raise UserError("--rescale does not go with goals, whose rewards need the raw values")
-        if getattr(self, "batch_size", 0) > getattr(self, "capacity", math.inf):
+        workload = self.workload()
+        if workload.capacity is not None and workload.batch_size > workload.capacity:
             raise UserError(
-                "--batch-size is larger than --capacity: the memory cannot fill a batch"
+                "--batch-size is larger than --capacity: the replay buffer cannot fill a batch"
             )
 
     @classmethod

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from rlcourse import lesson, ram, signals
-from rlcourse.fast import update
-from rlcourse.launch import launch
-from tests.lessons import ROOT, module
+from rlcourse import lesson
+from rlcourse.training import signals
+from rlcourse.training.launch import launch
+from tests.harness import ROOT, module
 
 sys.path.append(str(ROOT / "tests"))  # for --env custom_envs:Id
 
@@ -33,8 +33,7 @@ def main(monkeypatch, capsys, tmp_path):
         except SystemExit as stop:
             code, message = (1, stop.code) if isinstance(stop.code, str) else (stop.code, "")
         finally:
-            signals.pending, ram.will_fill, update.compiling = None, True, False
-            update.bfloat16 = False
+            signals.pending = None
             signals.defer(False)
             for number, handler in handlers.items():
                 signal.signal(number, handler)

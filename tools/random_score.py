@@ -8,16 +8,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from rlcourse import folder
-from rlcourse.env import Env
-from rlcourse.evaluation import RandomAgent
-from rlcourse.launch import rehearse
+from rlcourse.envs import RandomAgent
+from rlcourse.envs.adapter import Env
+from rlcourse.training.launch import rehearse
 
 
 def main(lesson_folder: str, run_folder: str) -> float:
     sys.path.insert(0, lesson_folder)
     script = importlib.import_module("main")
-    saved = script.Config.from_saved(folder.read_config(Path(run_folder)))
+    saved = script.Config.from_saved(run_folder.read_config(Path(run_folder)))
     run = rehearse(script.train, replace(saved, device="cpu"))
     plays = hasattr(run.agent, "act")
     agent = RandomAgent(Env(saved).action_space, seed=0) if plays else run.agent

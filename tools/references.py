@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from rlcourse import folder, lesson, plots, reference
+from rlcourse import lesson
 from rlcourse.errors import UserError, plain_errors
 from rlcourse.files import read_json
 from rlcourse.lesson import Lesson
+from rlcourse.reporting import plots, reference
 from rlcourse.settings import experiment
+from rlcourse.storage import run_folder
 from tools import ROOT, derive
 
 WORK = ROOT / "runs/references"
@@ -49,11 +51,11 @@ def train(one: Lesson, preset: str, baseline: bool, seeds: int) -> Path:
 
 
 def collect(parent: Path, curve_file: Path) -> dict[str, Any]:
-    runs = folder.seed_folders(parent)
-    steps, curves = zip(*map(folder.read_curve, runs), strict=True)
+    runs = run_folder.seed_folders(parent)
+    steps, curves = zip(*map(run_folder.read_curve, runs), strict=True)
     np.save(curve_file, np.array(curves))
     return {
-        "settings": experiment(folder.settings_in(folder.read_config(parent))),
+        "settings": experiment(run_folder.settings_in(run_folder.read_config(parent))),
         "steps": [int(step) for step in steps[0]],
         "scores": [read_json(run / "summary.json")["score"] for run in runs],
     }

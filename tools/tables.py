@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import lesson, reference
-from rlcourse.reference import Runs
+from rlcourse import lesson
+from rlcourse.reporting import reference
+from rlcourse.reporting.reference import Runs
 from tools import ROOT
 
 

@@ -1,14 +1,14 @@
-"""The replay memory: a ring that keeps the latest transitions and hands back random ones."""
+"""The replay buffer: a ring buffer that keeps the latest transitions and samples them uniformly."""
 
 import numpy as np
 import torch
 from gymnasium import Space
 
 from rlcourse import ram
-from rlcourse.transition import Batch, Transition
+from rlcourse.parts.transitions import Batch, Transition
 
 
-class ReplayMemory:
+class ReplayBuffer:
     def __init__(
         self,
         capacity: int,
@@ -47,7 +47,7 @@ class ReplayMemory:
         return slot
 
     def sample(self, batch_size: int) -> Batch:
-        """Draw filled slots uniformly, with replacement, and `read` them.
+        """Sample filled slots uniformly, with replacement, and `read` them.
 
         P(slot) = 1 / size
         """

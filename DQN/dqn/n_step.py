@@ -1,6 +1,6 @@
 """n-step transitions: a reward reaches the states n steps before it in one update."""
 
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
 
 
 def join(steps: list[Transition], gamma: float) -> Transition:

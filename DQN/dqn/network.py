@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from rlcourse.layers import hidden_layers
+from rlcourse.parts.layers import hidden_layers
 
 
 def dueling_q(value: Tensor, advantage: Tensor) -> Tensor:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import plots
-from rlcourse.fast.acting import predict
-from rlcourse.transition import Transition
+from rlcourse.fast import predict
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import plots
 
 from agent import Agent
 

@@ -4,11 +4,12 @@ import numpy as np
 import torch
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, give_tables, numbered, table
+from rlcourse.checks.fakes import SPACES, give_tables, numbered, table
+from rlcourse.checks.updates import expect_gradient, record_update
 
 from agent import Agent
-from main import Config
-from memory import ReplayMemory
+from config import Config
+from memory import ReplayBuffer
 from n_step import NStepWindow, join
 from network import dueling_q
 
@@ -23,7 +24,7 @@ def make_agent(**settings):
 def test_ring():
     case = load(__file__, "ring")
     given = pick(case, "capacity", "added")
-    memory = ReplayMemory(3, *SPACES, np.random.default_rng(0))
+    memory = ReplayBuffer(3, *SPACES, np.random.default_rng(0))
     slots, sizes = [], []
     for number in case["added"]:
         require(memory.cursor < 3, "the cursor does not wrap round", cursor=memory.cursor, **given)
@@ -42,7 +43,7 @@ def test_ring():
 
 @check
 def test_uniform_sampling():
-    memory = ReplayMemory(8, *SPACES, np.random.default_rng(0))
+    memory = ReplayBuffer(8, *SPACES, np.random.default_rng(0))
     for number in range(1, 6):
         memory.add(numbered(number, reward=number))
     batches = [memory.sample(4) for _ in range(1500)]
@@ -82,7 +83,7 @@ def test_epsilon_greedy():
     }
     shares = np.bincount(actions.ravel(), minlength=3) / actions.size
     all_greedy = (actions == 1).all(1).mean()  # 0.8^20 with a coin for each row
-    require(not 0.5 < all_greedy < 1, "one coin is tossed for all the rows")
+    require(not 0.5 < all_greedy < 1, "one random draw decides for all the rows")
     given = pick(case, "values", "epsilon")
     expect("each action's share", shares, case["shares"], given, mistakes, tolerance=0.02)
 
@@ -123,7 +124,7 @@ def test_update():
     case = load(__file__, "update")
     agent = make_agent(gamma=float(case["gamma"]), error_clip=float(case["clip"]), double=False)
     batch = give_tables(agent, case)
-    agent.optimizer.lr = 0.0
+    update = record_update(agent, lambda: agent.learn(batch))
     mistakes = {
         "a (batch, 1) column met a (batch,) row and was broadcast": case["broadcast"],
         "the loss is the squared error, not Huber's": case["squared"],
@@ -133,15 +134,8 @@ def test_update():
         "the best action's value is trained, not that of the action taken": case["best_action"],
     }
     given = pick(case, "online", "action", "y", "clip")
-    expect("the loss", agent.learn(batch), case["loss"], given, mistakes)
-    agent.learn(batch)
-    gradients = agent.optimizer.gradients
-    require(len(gradients) == 2, "the optimizer does not take exactly one step along a gradient")
-    mistakes = {
-        "the step goes uphill": -case["gradient"],
-        "gradients pile up from one update to the next: zero them": 2 * case["gradient"],
-    }
-    expect("the second update's gradient", gradients[1], case["gradient"], given, mistakes)
+    expect("the loss", update.result, case["loss"], given, mistakes)
+    expect_gradient("the gradient", update.gradient(agent.online.weight).T, case["gradient"], given)
 
 
 @check

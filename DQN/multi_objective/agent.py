@@ -1,22 +1,18 @@
 """The conditioned network (Abels et al. 2019, section 3.1)."""
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.transition import Batch
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.transitions import Batch
 
+from config import Config
 from network import ConditionedQ
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 def best_actions(values: Any, weights: Any) -> Any:
@@ -33,7 +29,7 @@ class Agent:
         observations: Box,
         actions: Discrete,
         objectives: int,
-        config: "Config",
+        config: Config,
         rng: np.random.Generator,
     ) -> None:
         self.config, self.rng = config, rng

@@ -4,21 +4,19 @@ Where the environment does not know its `pareto_front`, the score is the utility
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from rlcourse.env import Env
-from rlcourse.evaluation import Evaluator, episode_seeds
+from rlcourse import Evaluator
+from rlcourse.envs import Env, episode_seeds
 
+from config import Config
 from picture import draw_front
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 class Judge(Evaluator):
-    def __init__(self, config: "Config") -> None:
+    def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.gamma, self.envs = config.gamma, [Env(config)]
         task: Any = self.envs[0].gym.unwrapped

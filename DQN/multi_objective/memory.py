@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 
-from rlcourse.ring import ReplayMemory
-from rlcourse.transition import Batch
+from rlcourse.parts.replay_buffer import ReplayBuffer
+from rlcourse.parts.transitions import Batch
 
 
-class VectorMemory(ReplayMemory):
+class VectorMemory(ReplayBuffer):
     """The last `objectives` numbers of each observation are the weights of its episode."""
 
     def __init__(

@@ -6,11 +6,11 @@ from gymnasium.spaces import Box, Discrete
 from torch import nn
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import RecordingOptimizer, table, tensors
-from rlcourse.transition import Batch, Transition
+from rlcourse.checks.fakes import RecordingOptimizer, table, tensors
+from rlcourse.parts.transitions import Batch, Transition
 
 from agent import Agent, best_actions
-from main import Config
+from config import Config
 from memory import VectorMemory
 
 CASE = load(__file__, "conditioned")

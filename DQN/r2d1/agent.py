@@ -1,27 +1,23 @@
 """Recurrent replay with stored states and burn-in (Kapturowski et al. 2019, sections 2.3 and 3)."""
 
 import copy
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import on_device
+from rlcourse.fast import Adam, on_device
 
+from config import Config
 from network import RecurrentQ
 from rescaling import squash, unsquash
 from sequences import Sequence
 
-if TYPE_CHECKING:
-    from main import Config
-
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         self.actions, self.state_size = int(actions.n), 2 * config.hidden[-1]

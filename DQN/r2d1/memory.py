@@ -1,7 +1,5 @@
 """Prioritized replay of whole sequences (Kapturowski et al. 2019, section 2.3)."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,10 +7,8 @@ from torch import Tensor
 from rlcourse import ram
 
 import sum_tree
+from config import Config
 from sequences import Sequence
-
-if TYPE_CHECKING:
-    from main import Config
 
 ETA = 0.9
 EPSILON = 1e-6  # a sequence whose TD errors were once 0 can still be drawn
@@ -27,9 +23,9 @@ def priorities(td_errors: np.ndarray, real: np.ndarray) -> np.ndarray:
     return ETA * sizes.max(1) + (1 - ETA) * sizes.sum(1) / real.sum(1)
 
 
-class SequenceMemory:
+class SequenceReplayBuffer:
     def __init__(
-        self, features: int, state_size: int, config: "Config", rng: np.random.Generator
+        self, features: int, state_size: int, config: Config, rng: np.random.Generator
     ) -> None:
         length = (config.sequence_length,)
         columns = [  # in the order of Sequence's fields

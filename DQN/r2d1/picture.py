@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rlcourse import plots
+from rlcourse.reporting import plots
 
 from agent import Agent
-from memory import SequenceMemory
+from memory import SequenceReplayBuffer
 
 
 @torch.no_grad()
-def draw_burn_in(agent: Agent, memory: SequenceMemory, path: Path) -> None:
+def draw_burn_in(agent: Agent, memory: SequenceReplayBuffer, path: Path) -> None:
     rows, config = memory.rows[: len(memory)], agent.config
     batch = memory.read(np.flatnonzero(~rows["first"] & rows["real"][:, -1])[-500:])
     with plots.figure(path, 2, (9, 3.9)) as (sizes, choices):

@@ -5,14 +5,13 @@
 An episode's first sequence has no burn-in, so its first steps are learned from too.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
 
-if TYPE_CHECKING:
-    from main import Config
+from config import Config
 
 
 class Sequence(NamedTuple):
@@ -49,7 +48,7 @@ def n_step_returns(
 class Cutter:
     """Holds one environment's latest steps, until they make a sequence."""
 
-    def __init__(self, config: "Config") -> None:
+    def __init__(self, config: Config) -> None:
         self.config = config
         self.steps: list[Transition] = []
         self.states: list[np.ndarray] = []  # the LSTM's, before each of those steps

@@ -5,10 +5,10 @@ import torch
 from torch import nn
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, RecordingOptimizer, numbered, table, tensors
+from rlcourse.checks.fakes import SPACES, RecordingOptimizer, numbered, table, tensors
 
 from agent import Agent
-from main import Config
+from config import Config
 from memory import priorities
 from rescaling import squash, unsquash
 from sequences import Sequence, n_step_returns

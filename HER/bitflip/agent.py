@@ -1,7 +1,6 @@
 """Double DQN whose input includes the goal. To it, a relabelled transition is a real one."""
 
 import copy
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -9,22 +8,18 @@ from gymnasium.spaces import Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.goals import Goals
-from rlcourse.transition import Batch
+from rlcourse.envs import Goals
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.transitions import Batch
 
+from config import Config
 from hindsight import value_range
 from network import QNetwork
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 class Agent:
     def __init__(
-        self, goals: Goals, actions: Discrete, config: "Config", rng: np.random.Generator
+        self, goals: Goals, actions: Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         columns = np.r_[goals.state, goals.desired]  # of an observation: the paper's s || g
         self.columns = torch.as_tensor(columns, device=config.device)

@@ -1,82 +1,24 @@
 """Hindsight experience replay on the bit-flipping task."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
-
-from gymnasium.envs.registration import EnvSpec
-
-from rlcourse.episodes import Unfinished
-from rlcourse.launch import launch
-from rlcourse.run import Run
-from rlcourse.schedules import linear
-from rlcourse.settings import Count, Few, Fraction, Limit, Positive, Settings, Whole
+from rlcourse import Run, launch
+from rlcourse.parts.episodes import EpisodeCollector
+from rlcourse.parts.schedules import linear, set_learning_rate
 
 import bit_flip  # noqa: F401  (it registers BitFlip-v0)
 from agent import Agent
-from hindsight import Strategy
-from memory import HindsightMemory
+from config import PRESETS, Config
+from memory import HindsightReplayBuffer
 from picture import draw_values
-
-
-@dataclass(frozen=True)
-class Config(Settings):
-    goals = True
-
-    env: str = "BitFlip-v0"
-    """A goal environment with discrete actions: a Gymnasium id, or module:Id."""
-    bits: Few = 32
-    """The length of BitFlip-v0's state, and of its episodes."""
-    steps: Count = 110_000
-    """Environment steps, summed over environments."""
-    num_envs: Few = 16
-    """Environments stepped side by side."""
-    eval_episodes: Few = 20
-    """Episodes for each score during the run."""
-    strategy: Strategy = "future"
-    """Where the hindsight goals come from."""
-    k: Annotated[int, Limit(0, 1000, "a whole number from 0 to 1,000")] = 8
-    """Relabelled copies of each transition."""
-    hidden: tuple[Count, ...] = (256,)
-    """The sizes of the hidden layers."""
-    lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
-    gamma: Fraction = 0.98
-    """The discount."""
-    batch_size: Count = 64
-    """Transitions in each update."""
-    capacity: Count = 100_000
-    """Transitions that the memory holds, copies included."""
-    warmup: Whole = 1_000
-    """Environment steps before the first update."""
-    train_every: Count = 8
-    """Environment steps per update."""
-    target_every: Count = 200
-    """Environment steps between copies to the target network."""
-    epsilon: Fraction = 0.05
-    """The chance of a random action."""
-
-    def as_baseline(self) -> Self:
-        """No hindsight: each transition is stored once, with its real goal."""
-        return replace(self, k=0)
-
-    def env_options(self, spec: EnvSpec) -> dict[str, Any]:
-        return {"bits": self.bits} if spec.id == "BitFlip-v0" else {}
-
-
-PRESETS = {
-    "smoke": Config(bits=6, steps=4_000, warmup=200, evaluations=4, final_episodes=10),
-    "bits50": Config(bits=50, steps=340_000, lr=2e-3, train_every=6),
-}
 
 
 def train(config: Config, run: Run) -> None:
     envs = run.make_envs()
     spaces = envs.observation_space, envs.action_space
     agent = Agent(envs.goals, envs.action_space, config, run.rng)
-    memory = HindsightMemory(
+    memory = HindsightReplayBuffer(
         config.capacity, *spaces, envs.goals, config.strategy, config.k, run.rng
     )
-    unfinished = Unfinished(config.num_envs)
+    unfinished = EpisodeCollector(config.num_envs)
     run.track(agent=agent, memory=memory)  # saved, restored and evaluated for us
     run.track_episodes(unfinished=unfinished)
 
@@ -87,7 +29,7 @@ def train(config: Config, run: Run) -> None:
 
         if step > config.warmup and len(memory) > 0:
             for _ in range(run.due(config.train_every)):
-                agent.optimizer.lr = linear(config.lr, 0.0, step / config.steps)
+                set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
                 run.log_update(loss=agent.learn(memory.sample(config.batch_size)))
             if run.due(config.target_every):
                 agent.sync_target()

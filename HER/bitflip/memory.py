@@ -4,14 +4,14 @@ import numpy as np
 from gymnasium import Space
 
 from rlcourse import ram
-from rlcourse.goals import Goals
-from rlcourse.ring import ReplayMemory
-from rlcourse.transition import Batch, Transition
+from rlcourse.envs import Goals
+from rlcourse.parts.replay_buffer import ReplayBuffer
+from rlcourse.parts.transitions import Batch, Transition
 
 from hindsight import Strategy, goal_steps, relabel
 
 
-class HindsightMemory:
+class HindsightReplayBuffer:
     def __init__(
         self,
         capacity: int,
@@ -22,7 +22,7 @@ class HindsightMemory:
         k: int,
         rng: np.random.Generator,
     ) -> None:
-        self.ring = ReplayMemory(capacity, observations, actions, rng)  # from the DQN lesson
+        self.ring = ReplayBuffer(capacity, observations, actions, rng)  # from the DQN lesson
         # What the latest real steps achieved: step t is at t mod capacity.
         self.achieved = ram.zeros(
             (capacity, goals.achieved.stop - goals.achieved.start), np.float32

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import plots
-from rlcourse.fast.acting import predict
-from rlcourse.goals import Goals
-from rlcourse.transition import Transition
+from rlcourse.envs import Goals
+from rlcourse.fast import predict
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import plots
 
 from agent import Agent
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import tyro
 
-from rlcourse import folder, plots
 from rlcourse.errors import UserError, plain_errors
 from rlcourse.files import read_json
+from rlcourse.reporting import plots
+from rlcourse.storage import run_folder
 
 LONGEST = 50
 
@@ -36,7 +37,7 @@ def main(
     """
     if not bits or not all(1 <= n <= LONGEST for n in bits):
         raise UserError(f"--bits takes one or more numbers from 1 to {LONGEST}")
-    where, lengths = folder.make(out, "bitflip-sweep"), sorted(set(bits))
+    where, lengths = run_folder.make(out, "bitflip-sweep"), sorted(set(bits))
     scores: dict[str, list[float]] = {"hindsight": [], "none": []}
     print("bits  hindsight  none")
     for n in lengths:

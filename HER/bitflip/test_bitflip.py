@@ -7,16 +7,16 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.goals import PARTS, Goals
-from rlcourse.ring import ReplayMemory
-from rlcourse.stand_ins import LINE_SPACES, give_tables, line_goals, walk
-from rlcourse.transition import Transition
+from rlcourse.checks.fakes import LINE_SPACES, give_tables, line_goals, walk
+from rlcourse.envs import PARTS, Goals
+from rlcourse.parts.replay_buffer import ReplayBuffer
+from rlcourse.parts.transitions import Transition
 
 from agent import Agent
 from bit_flip import BitFlip
+from config import Config
 from hindsight import goal_steps, relabel
-from main import Config
-from memory import HindsightMemory
+from memory import HindsightReplayBuffer
 
 
 @check
@@ -76,7 +76,7 @@ def test_strategies():
 def test_relabel():
     case = load(__file__, "relabelled")
     steps = [*walk(0, 3, goal=3), walk(7, 1)[0]._replace(terminated=True)]
-    rows = np.array(steps, ReplayMemory(1, *LINE_SPACES, None).rows.dtype)
+    rows = np.array(steps, ReplayBuffer(1, *LINE_SPACES, None).rows.dtype)
     before = rows.copy()
     new = relabel(rows, case["goals"][:, None].astype(np.float32), line_goals())
     require((rows == before).all(), "the real transitions are changed: relabel a copy")
@@ -104,7 +104,7 @@ def test_relabel():
 def test_copies():
     def stored(strategy, k, capacity, *episodes):
         rng = np.random.default_rng(0)
-        memory = HindsightMemory(capacity, *LINE_SPACES, line_goals(), strategy, k, rng)
+        memory = HindsightReplayBuffer(capacity, *LINE_SPACES, line_goals(), strategy, k, rng)
         for episode in episodes:
             memory.add_episode(episode)
         return memory.ring.rows["observation"][: len(memory), ::2]  # state and goal
@@ -138,7 +138,7 @@ def original_course_samples():
     """The recipe of Phil Tabor's course, with its random draws made here."""
     draws, env = np.random.RandomState(123), BitFlip(16, max_steps=50)
     spaces, goals = (Box(0, 1, (48,)), Discrete(16)), Goals(env, "bit flip")
-    memory = HindsightMemory(1000, *spaces, goals, "final", 1, np.random.default_rng(0))
+    memory = HindsightReplayBuffer(1000, *spaces, goals, "final", 1, np.random.default_rng(0))
     for _ in range(40):
         start = {name: [draws.randint(2) for _ in range(16)] for name in ("state", "goal")}
         seen, episode, over = env.reset(options=start)[0], [], False

@@ -1,7 +1,6 @@
 """DDPG (Lillicrap et al. 2016) with a goal in its input (Andrychowicz et al. 2017, appendix A)."""
 
 import copy
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,24 +9,20 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from rlcourse import ranks
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.goals import Goals
-from rlcourse.transition import Batch
+from rlcourse.envs import Goals
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.transitions import Batch
 
 import network
+from config import Config
 from habit import Habit
 from hindsight import value_range
 from normalizer import Normalizer
 
-if TYPE_CHECKING:
-    from main import Config
-
 
 class Agent:
     def __init__(
-        self, goals: Goals, actions: Box, config: "Config", rng: np.random.Generator
+        self, goals: Goals, actions: Box, config: Config, rng: np.random.Generator
     ) -> None:
         self.goals, self.config, self.rng = goals, config, rng
         self.normalizer = Normalizer(goals.desired.stop)

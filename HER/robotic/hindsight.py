@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from rlcourse.goals import Goals
+from rlcourse.envs import Goals
 
 Strategy = Literal["final", "future", "episode", "random"]
 

@@ -1,112 +1,24 @@
 """DDPG with hindsight experience replay on a robot arm, on one core or over MPI."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from rlcourse import Run, launch, ranks
+from rlcourse.parts.episodes import EpisodeCollector
+from rlcourse.parts.schedules import linear, set_learning_rate
 
-import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec
-
-from rlcourse import ranks
-from rlcourse.episodes import Unfinished
-from rlcourse.errors import UserError
-from rlcourse.launch import launch
-from rlcourse.run import Run
-from rlcourse.schedules import linear
-from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings, Whole
-
-import wrappers
 from agent import Agent
-from hindsight import Strategy
-from memory import HindsightMemory
+from config import PRESETS, Config
+from memory import HindsightReplayBuffer
 from picture import draw_goals
 from practice import Practice
-
-
-@dataclass(frozen=True)
-class Config(Settings):
-    goals, actions, side_by_side = True, "continuous", 1
-
-    env: str = "PandaReach-v3"
-    """A goal environment with continuous actions: a Gymnasium id, or module:Id."""
-    steps: Count = 6_000
-    """Environment steps, summed over environments and ranks."""
-    ranks: Few = 1
-    """MPI processes. Each has its own environments, memory and batches."""
-    evaluations: Few = 12
-    """How often the agent is scored during the run. The best one is kept."""
-    strategy: Strategy = "future"
-    """Where the hindsight goals come from."""
-    k: Whole = 4
-    """Relabelled transitions for each real one."""
-    skip_solved: bool = True
-    """Fill batches first with steps whose goal was not met before they began."""
-    hidden: tuple[Count, ...] = (128, 128, 128)
-    """The sizes of the hidden layers."""
-    layer_norm: bool = True
-    """Normalise the critic's hidden layers."""
-    lr: Positive = 1e-3
-    """Adam's step size. Over the last half of the run it falls to 0."""
-    gamma: Fraction = 0.95
-    """The discount."""
-    tau: Fraction = 0.1
-    """How far the target networks move after each cycle."""
-    action_penalty: NonNegative = 0.02
-    """The weight of the actor's squared pre-activations in its loss."""
-    epsilon: Fraction = 0.2
-    """The chance of a wholly random action."""
-    persistence: Fraction = 0.0
-    """The chance that a random action is repeated on the next step."""
-    practice: Fraction = 0.0
-    """The share of training steps that aim at a remembered goal, not the real one."""
-    noise: NonNegative = 0.2
-    """The standard deviation of the noise on other actions, which run from -1 to 1."""
-    batch_size: Count = 128
-    """Transitions in each rank's share of an update."""
-    capacity: Count = 500_000
-    """Transitions that each rank's memory holds."""
-    warmup: Whole = 500
-    """Environment steps before the first update."""
-    cycle: Count = 50
-    """Steps that a rank takes between bursts of updates."""
-    train_every: Count = 2
-    """A rank's environment steps per update."""
-
-    def as_baseline(self) -> Self:
-        """No hindsight: every transition keeps its real goal."""
-        return replace(self, k=0)
-
-    def validate(self) -> None:
-        super().validate()
-        if self.cycle % self.train_every:
-            raise UserError(f"--train-every must divide --cycle, which is {self.cycle}")
-
-    def env_options(self, spec: EnvSpec) -> dict[str, Any]:
-        return wrappers.CAMERA if wrappers.is_panda(spec) else {}
-
-    def wrap(self, env: gym.Env) -> gym.Env:
-        return wrappers.Panda(env) if wrappers.is_panda(env.unwrapped.spec) else env
-
-
-PUSH = Config(env="PandaPush-v3", steps=260_000, ranks=2, warmup=5_000, eval_episodes=60)
-PRACTISED = replace(PUSH, steps=400_000, k=8, practice=0.8, persistence=0.6, epsilon=0.12)
-PRESETS = {
-    "smoke": Config(
-        steps=600, warmup=100, hidden=(32,), evaluations=3, eval_episodes=2, final_episodes=2
-    ),
-    "push": PUSH,
-    "pick_and_place": replace(PRACTISED, env="PandaPickAndPlace-v3"),
-    "slide": replace(PRACTISED, env="PandaSlide-v3", steps=1_000_000),
-}
 
 
 def train(config: Config, run: Run) -> None:
     envs = run.make_envs()
     spaces = envs.observation_space, envs.action_space
     agent = Agent(envs.goals, envs.action_space, config, run.rng)
-    memory = HindsightMemory(
+    memory = HindsightReplayBuffer(
         config.capacity, *spaces, envs.goals, config.strategy, config.k, config.skip_solved, run.rng
     )
-    unfinished = Unfinished(config.num_envs)
+    unfinished = EpisodeCollector(config.num_envs)
     practice = Practice(config.practice, config.num_envs, run.rng)
     run.track(agent=agent, memory=memory, practice=practice)  # saved, restored and evaluated for us
     run.track_episodes(unfinished=unfinished)
@@ -120,7 +32,9 @@ def train(config: Config, run: Run) -> None:
         for _ in range(run.due(config.cycle)):
             agent.normalizer.pool()
             if step > config.warmup and ranks.everyone(len(memory) > 0):  # all learn, or none
-                agent.optimizer.lr = min(config.lr, linear(2 * config.lr, 0.0, step / config.steps))
+                set_learning_rate(
+                    agent.optimizer, min(config.lr, linear(2 * config.lr, 0.0, step / config.steps))
+                )
                 for _ in range(config.cycle // config.train_every):
                     critic_loss, actor_loss = agent.learn(memory.sample(config.batch_size))
                     run.log_update(critic_loss=critic_loss, actor_loss=actor_loss)

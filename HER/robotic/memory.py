@@ -7,16 +7,16 @@ import numpy as np
 from gymnasium import Space
 
 from rlcourse import ram
-from rlcourse.goals import Goals
-from rlcourse.ring import ReplayMemory
-from rlcourse.transition import Transition
+from rlcourse.envs import Goals
+from rlcourse.parts.replay_buffer import ReplayBuffer
+from rlcourse.parts.transitions import Transition
 
 from hindsight import Strategy, goal_steps, relabel
 
 CANDIDATES = 8  # with `skip_solved`, steps drawn for each one that is kept
 
 
-class HindsightMemory:
+class HindsightReplayBuffer:
     def __init__(
         self,
         capacity: int,
@@ -28,7 +28,7 @@ class HindsightMemory:
         skip_solved: bool,
         rng: np.random.Generator,
     ) -> None:
-        self.ring = ReplayMemory(capacity, observations, actions, rng)  # from the DQN lesson
+        self.ring = ReplayBuffer(capacity, observations, actions, rng)  # from the DQN lesson
         # Steps are numbered through the whole run, and step t is in slot t mod capacity.
         self.steps = 0
         self.episodes = ram.zeros((capacity, 2), np.int64)  # each slot's episode: [start, end)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import plots
+from rlcourse.reporting import plots
 
-from memory import HindsightMemory
+from memory import HindsightReplayBuffer
 
 PARTS = 20
 
 
-def draw_goals(memory: HindsightMemory, path: Path) -> None:
+def draw_goals(memory: HindsightReplayBuffer, path: Path) -> None:
     if len(memory) == 0:
         return
     goals, capacity = memory.goals, memory.ring.capacity

@@ -7,7 +7,7 @@ it in touch with the block. The task, its rewards and the evaluation all keep th
 
 import numpy as np
 
-from memory import HindsightMemory
+from memory import HindsightReplayBuffer
 
 STEPS_PER_GOAL = 12  # on average
 CANDIDATES = 8
@@ -18,7 +18,7 @@ class Practice:
         self.share, self.rng = share, rng
         self.goals: list[np.ndarray | None] = [None] * num_envs  # None stands for the real goal
 
-    def aim(self, observation: np.ndarray, memory: HindsightMemory) -> np.ndarray:
+    def aim(self, observation: np.ndarray, memory: HindsightReplayBuffer) -> np.ndarray:
         """The observations, with a practice goal for the real one `share` of the time."""
         observation, desired = observation.copy(), memory.goals.desired
         for row, seen in enumerate(observation):

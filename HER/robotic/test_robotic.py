@@ -12,20 +12,20 @@ from torch import nn
 
 from rlcourse import ranks
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import LINE_SPACES, line_goals, table, walk
-from rlcourse.transition import Batch
+from rlcourse.checks.fakes import LINE_SPACES, line_goals, table, walk
+from rlcourse.parts.transitions import Batch
 
 import network
 from agent import Agent
-from main import Config
-from memory import HindsightMemory
+from config import Config
+from memory import HindsightReplayBuffer
 from normalizer import Normalizer
 
 
 def remembering(strategy, k=4, skip_solved=False):
     """Eight slots, after the episodes 0 -> 5 and 20 -> 25: the steps from 0 and 1 are gone."""
     rng = np.random.default_rng(0)
-    memory = HindsightMemory(8, *LINE_SPACES, line_goals(), strategy, k, skip_solved, rng)
+    memory = HindsightReplayBuffer(8, *LINE_SPACES, line_goals(), strategy, k, skip_solved, rng)
     memory.add_episode(walk(0, 5))
     memory.add_episode(walk(20, 5))
     return memory
@@ -62,7 +62,7 @@ def test_draw():
         goals = np.unique(goal[(state == 3) & (goal != -9)])
         expect(f"the {strategy} goals of the step 3 -> 4", goals, right, given, mistakes)
 
-    young = HindsightMemory(
+    young = HindsightReplayBuffer(
         8, *LINE_SPACES, line_goals(), "future", 4, False, np.random.default_rng(0)
     )
     young.add_episode(walk(20, 3))

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from rlcourse import ram
 from rlcourse.errors import UserError
-from rlcourse.n_step import NStepWindow
-from rlcourse.transition import Batch, Transition
+from rlcourse.parts.n_step import NStepWindow
+from rlcourse.parts.transitions import Batch, Transition
 
 import sum_tree
 from frames import FrameStore
@@ -20,7 +20,7 @@ EPSILON = 1e-6  # a transition whose TD error was once 0 can still be drawn
 COLUMNS = [("action", "i8"), ("reward", "f4"), ("next", "i8"), ("terminated", "?"), ("steps", "f4")]
 
 
-class PrioritizedMemory:
+class PrioritizedReplayBuffer:
     def __init__(
         self,
         capacity: int,

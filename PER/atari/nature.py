@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from rlcourse.layers import HiddenLayers, image_layers
+from rlcourse.parts.layers import HiddenLayers, image_layers
 
 SMALLEST = 36  # pixels a side: anything less vanishes under the paper's strides
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import strips
+from rlcourse.reporting import filmstrips
 
 import sum_tree
-from memory import PrioritizedMemory
+from memory import PrioritizedReplayBuffer
 
 
-def draw_surprises(memory: PrioritizedMemory, path: Path) -> None:
+def draw_surprises(memory: PrioritizedReplayBuffer, path: Path) -> None:
     masses = sum_tree.masses(memory.tree, np.arange(memory.frames.capacity))
     if (replayed := masses * (masses < memory.max_priority**memory.alpha)).any():
         masses = replayed  # a new transition's priority says nothing about it yet
@@ -21,4 +21,4 @@ def draw_surprises(memory: PrioritizedMemory, path: Path) -> None:
         for rank, stack in enumerate(stacks)
     }
     ages = reversed(range(1, memory.frames.depth))
-    strips.save_png(rows, [*(f"{age} before" for age in ages), "now"], path)
+    filmstrips.save_png(rows, [*(f"{age} before" for age in ages), "now"], path)

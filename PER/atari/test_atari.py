@@ -5,15 +5,15 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.n_step import NStepWindow
-from rlcourse.stand_ins import give_tables
-from rlcourse.transition import Transition
+from rlcourse.checks.fakes import give_tables
+from rlcourse.parts.n_step import NStepWindow
+from rlcourse.parts.transitions import Transition
 
 import sum_tree
 from agent import Agent
+from config import Config
 from frames import FrameStore
-from main import Config
-from memory import PrioritizedMemory
+from memory import PrioritizedReplayBuffer
 from wrappers import FIRE, ClipReward, Lives, RepeatAndMax, Stack
 
 
@@ -125,7 +125,7 @@ def test_frames():
 @check
 def test_overwriting():
     space, rng = Box(0, 255, (3, 1), np.uint8), np.random.default_rng(0)
-    memory = PrioritizedMemory(20, space, [NStepWindow(1, 0.9)], 1.0, rng)
+    memory = PrioritizedReplayBuffer(20, space, [NStepWindow(1, 0.9)], 1.0, rng)
     for t in range(50):
         before, after = (np.arange(t + k, t + k + 3).clip(2)[:, None] for k in (0, 1))
         memory.add(0, Transition(before, 0, 0.0, after, False, False))

@@ -1,30 +1,15 @@
 """Build a max-heap from shuffled numbers, and draw it before and after."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
-
 import numpy as np
 import tyro
 
-from rlcourse import folder
 from rlcourse.checks import load
 from rlcourse.errors import UserError, plain_errors
+from rlcourse.storage import run_folder
 
 import max_heap
+from config import Config
 from picture import draw_trees
-
-
-@dataclass(frozen=True)
-class Config:
-    size: int = 21
-    """How many of the numbers 0 to 99 to draw, from 1 to 63."""
-    seed: int = 42
-    """The seed of the draw."""
-    out: Path | None = None
-    """The folder for the picture. By default, a new one under ./runs."""
-    preset: Literal["smoke"] | None = None
-    """Every lesson has a quick preset. Here it is the default run."""
 
 
 def main(config: Config) -> None:
@@ -34,7 +19,7 @@ def main(config: Config) -> None:
     heap = max_heap.unordered(keys.copy())
     max_heap.build(heap, config.size)
 
-    path = folder.make(config.out, "PER/max_heap") / "heap.png"
+    path = run_folder.make(config.out, "PER/max_heap") / "heap.png"
     draw_trees({"before": keys, "after": heap.keys}, path)
     known, verdict = load(__file__, "build"), "no reference"
     if np.array_equal(keys, known["keys"]):

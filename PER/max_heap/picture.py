@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import plots
+from rlcourse.reporting import plots
 
 
 def place(position: int) -> tuple[float, float]:

@@ -2,7 +2,6 @@
 """Double DQN that learns from weighted transitions (Schaul et al. 2016, algorithm 1)."""
 
 import copy
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,20 +9,16 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.transition import Batch
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.transitions import Batch
 
+from config import Config
 from network import q_network
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.actions = int(actions.n)
         self.online = q_network(observations.shape[0], self.actions, config.hidden)

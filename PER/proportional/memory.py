@@ -8,8 +8,8 @@ import torch
 from gymnasium import Space
 from torch import Tensor
 
-from rlcourse.ring import ReplayMemory
-from rlcourse.transition import Batch, Transition
+from rlcourse.parts.replay_buffer import ReplayBuffer
+from rlcourse.parts.transitions import Batch, Transition
 
 import sum_tree
 
@@ -25,7 +25,7 @@ def importance_weights(probabilities: np.ndarray, size: int, beta: float) -> np.
     return weights / weights.max()
 
 
-class PrioritizedMemory:
+class PrioritizedReplayBuffer:
     def __init__(
         self,
         capacity: int,
@@ -34,7 +34,7 @@ class PrioritizedMemory:
         alpha: float,
         rng: np.random.Generator,
     ) -> None:
-        self.ring = ReplayMemory(capacity, observations, actions, rng)  # from the DQN lesson
+        self.ring = ReplayBuffer(capacity, observations, actions, rng)  # from the DQN lesson
         self.tree = sum_tree.empty(capacity)
         self.alpha = alpha
         self.max_priority = 1.0  # a priority: not yet raised to alpha

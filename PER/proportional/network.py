@@ -3,7 +3,7 @@
 
 from torch import nn
 
-from rlcourse.layers import hidden_layers
+from rlcourse.parts.layers import hidden_layers
 
 
 def q_network(features: int, actions: int, hidden: tuple[int, ...]) -> nn.Sequential:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import plots
+from rlcourse.reporting import plots
 
-from memory import PrioritizedMemory
+from memory import PrioritizedReplayBuffer
 
 DRAWS = 200_000
 
 
-def draw_priorities(memory: PrioritizedMemory, path: Path) -> None:
+def draw_priorities(memory: PrioritizedReplayBuffer, path: Path) -> None:
     size = len(memory)
     slots, _ = memory.draw(DRAWS)
     replays = np.bincount(slots, minlength=size) * size / DRAWS  # 1 for every slot, if uniform

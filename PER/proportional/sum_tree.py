@@ -7,7 +7,7 @@ holds the leaves: slot s is node len(tree) // 2 + s. Every other node is the sum
 import numpy as np
 
 from rlcourse import ram
-from rlcourse.fast.loops import fast_loop
+from rlcourse.fast import fast_loop
 
 
 def empty(capacity: int) -> np.ndarray:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, numbered
+from rlcourse.checks.fakes import SPACES, numbered
 
 import sum_tree
-from memory import PrioritizedMemory
+from memory import PrioritizedReplayBuffer
 from shared_checks import (  # noqa: F401
     test_cliffwalk,
     test_double_target,
@@ -60,7 +60,7 @@ def test_find():
 @check
 def test_priorities():
     case = load(__file__, "masses")
-    memory = PrioritizedMemory(4, *SPACES, case["alpha"], np.random.default_rng(0))
+    memory = PrioritizedReplayBuffer(4, *SPACES, case["alpha"], np.random.default_rng(0))
     for number in range(3):
         memory.add(numbered(number))
     leaves = memory.tree[4:]
@@ -97,7 +97,7 @@ def test_priorities():
 @check
 def test_draw():
     case = load(__file__, "tree")
-    memory = PrioritizedMemory(8, *SPACES, 0.6, np.random.default_rng(0))
+    memory = PrioritizedReplayBuffer(8, *SPACES, 0.6, np.random.default_rng(0))
     for number in range(5):
         memory.ring.add(numbered(number))
     memory.tree[1:] = case["nodes"]

@@ -12,12 +12,13 @@ import numpy as np
 import tyro
 from gymnasium.spaces import Box, Discrete
 
-from rlcourse import folder, plots
 from rlcourse.errors import UserError, plain_errors
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import plots
+from rlcourse.storage import run_folder
 
-from main import Config
-from memory import PrioritizedMemory
+from config import Config
+from memory import PrioritizedReplayBuffer
 
 STEP_SIZE = 1 / 4
 Step = tuple[
@@ -45,7 +46,9 @@ def uniform(steps: list[Step], rng: np.random.Generator) -> Replay:
 
 
 def prioritized(steps: list[Step], rng: np.random.Generator) -> Replay:
-    memory = PrioritizedMemory(len(steps), Box(0, np.inf, ()), Discrete(2), Config().alpha, rng)
+    memory = PrioritizedReplayBuffer(
+        len(steps), Box(0, np.inf, ()), Discrete(2), Config().alpha, rng
+    )
     for state, action, reward, terminated in steps:
         memory.add(
             Transition(np.array(state), action, reward, np.array(state + 1), terminated, False)
@@ -91,7 +94,7 @@ def main(states: int = 12, seeds: int = 10, seed: int = 0, out: Path | None = No
     """
     if not (2 <= states <= 16 and seeds >= 1 and seed >= 0):
         raise UserError("--states must be from 2 to 16, --seeds at least 1, and --seed at least 0")
-    path = folder.make(out, "cliffwalk") / "cliffwalk.png"
+    path = run_folder.make(out, "cliffwalk") / "cliffwalk.png"
     lengths = range(2 + states % 2, states + 1, 2)
     counts: dict[str, list[list[int]]] = {"uniform": [], "prioritized": []}
     print(f"median updates over {seeds} runs\nstates   uniform  prioritized")

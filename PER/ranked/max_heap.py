@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlcourse.fast.loops import fast_loop
+from rlcourse.fast import fast_loop
 
 
 class Heap(NamedTuple):

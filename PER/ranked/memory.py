@@ -10,8 +10,8 @@ from gymnasium import Space
 from torch import Tensor
 
 from rlcourse import ram
-from rlcourse.ring import ReplayMemory
-from rlcourse.transition import Batch, Transition
+from rlcourse.parts.replay_buffer import ReplayBuffer
+from rlcourse.parts.transitions import Batch, Transition
 
 import max_heap
 
@@ -33,7 +33,7 @@ def importance_weights(probabilities: np.ndarray, size: int, beta: float) -> np.
     return weights / weights.max()
 
 
-class PrioritizedMemory:
+class PrioritizedReplayBuffer:
     def __init__(
         self,
         capacity: int,
@@ -42,7 +42,7 @@ class PrioritizedMemory:
         alpha: float,
         rng: np.random.Generator,
     ) -> None:
-        self.ring = ReplayMemory(capacity, observations, actions, rng)  # from the DQN lesson
+        self.ring = ReplayBuffer(capacity, observations, actions, rng)  # from the DQN lesson
         self.heap = max_heap.unordered(ram.zeros(capacity))  # its items are the ring's slots
         self.cumulative = ram.zeros(capacity)  # cumulative[i]: the mass of ranks 1 to i + 1
         self.max_priority = 1.0

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, give_tables
+from rlcourse.checks.fakes import SPACES, give_tables
 
 import cliffwalk
 from agent import Agent
-from main import Config
+from config import Config
 from memory import importance_weights
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, numbered
+from rlcourse.checks.fakes import SPACES, numbered
 
-from memory import PrioritizedMemory, rank_masses
+from memory import PrioritizedReplayBuffer, rank_masses
 from shared_checks import (  # noqa: F401
     test_cliffwalk,
     test_double_target,
@@ -16,7 +16,7 @@ from shared_checks import (  # noqa: F401
 
 def memory_with_heap(capacity, keys, items):
     """A memory whose heap is set by hand, so that a check does not rest on `add`."""
-    memory = PrioritizedMemory(capacity, *SPACES, 0.7, np.random.default_rng(0))
+    memory = PrioritizedReplayBuffer(capacity, *SPACES, 0.7, np.random.default_rng(0))
     size = len(keys)
     for number in range(size):
         memory.ring.add(numbered(number))
@@ -43,7 +43,7 @@ def test_rank_masses():
 
 @check
 def test_priorities():
-    memory = PrioritizedMemory(4, *SPACES, 0.7, np.random.default_rng(0))
+    memory = PrioritizedReplayBuffer(4, *SPACES, 0.7, np.random.default_rng(0))
     for number in range(3):
         memory.add(numbered(number))
     expect("each new slot's key", keys_by_slot(memory), [1, 1, 1], {"max_priority": 1})

@@ -1,22 +1,16 @@
 """The advantage actor-critic (Mnih et al. 2016, algorithm S3), with its environments in step."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.transition import Steps
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.transitions import Steps
 
+from config import Config
 from network import Network
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 def n_step_returns(rollout: Steps, next_value: Tensor, gamma: float) -> Tensor:
@@ -37,7 +31,7 @@ def n_step_returns(rollout: Steps, next_value: Tensor, gamma: float) -> Tensor:
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Box | Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         self.network = Network(observations, actions, config.hidden, config.std).to(config.device)
@@ -46,7 +40,7 @@ class Agent:
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """The likeliest action for each row of observations."""
-        return self.distribution.likeliest(predict(self.network.actor, observation))
+        return self.distribution.mode(predict(self.network.actor, observation))
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
         """A draw from the policy for each row of observations."""

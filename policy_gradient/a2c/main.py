@@ -1,69 +1,12 @@
 """The advantage actor-critic: learn every few steps, from many environments at once."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from rlcourse import Run, launch
+from rlcourse.parts.schedules import linear, set_learning_rate
 
-import gymnasium as gym
-
-from rlcourse.launch import launch
-from rlcourse.run import Run
-from rlcourse.schedules import linear
-from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings
-
-import wrappers
 from agent import Agent
+from config import PRESETS, Config
 from memory import Rollout
 from picture import draw_episode
-
-
-@dataclass(frozen=True)
-class Config(Settings):
-    actions, images, same_episodes = "either", True, True
-
-    steps: Count = 150_000
-    """Environment steps, summed over environments."""
-    num_envs: Few = 8
-    """Environments stepped side by side."""
-    hidden: tuple[Count, ...] = (64, 64)
-    """The sizes of the hidden layers. After convolutions, only the last is used."""
-    lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
-    gamma: Fraction = 0.99
-    """The discount."""
-    rollout: Few = 5
-    """Steps of each environment between updates."""
-    value_weight: NonNegative = 0.05
-    """The weight of the value's loss."""
-    entropy_weight: NonNegative = 0.01
-    """The weight of the entropy bonus."""
-    max_norm: NonNegative = 0.5
-    """A longer gradient is shortened to this. With 0, none is."""
-    std: Positive = 0.6
-    """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
-
-    def as_baseline(self) -> Self:
-        """The one-step actor-critic: one environment, and an update after every step."""
-        return replace(self, num_envs=1, rollout=1, workers=0)
-
-    def env_options(self, spec: Any) -> dict[str, Any]:
-        return wrappers.EMULATOR if wrappers.is_atari(spec) else {}
-
-    def wrap(self, env: gym.Env) -> gym.Env:
-        return wrappers.preprocess(env) if wrappers.is_atari(env.unwrapped.spec) else env
-
-
-PRESETS = {
-    "smoke": Config(steps=2_000, evaluations=4, eval_episodes=2, final_episodes=5),
-    "atari": Config(
-        env="BreakoutNoFrameskip-v4",
-        steps=10_000_000,
-        num_envs=16,
-        hidden=(512,),
-        lr=7e-4,
-        value_weight=0.25,
-        final_episodes=30,
-    ),
-}
 
 
 def train(config: Config, run: Run) -> None:
@@ -75,7 +18,7 @@ def train(config: Config, run: Run) -> None:
     for step in run.steps():
         rollout.add(envs.step_all(agent.explore(envs.observation)))
         if rollout.full:
-            agent.optimizer.lr = linear(config.lr, 0.0, step / config.steps)
+            set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
             policy_loss, value_loss, entropy = agent.learn(rollout.take())
             run.log_update(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy)
 

@@ -7,7 +7,7 @@ import torch
 from gymnasium import Space
 
 from rlcourse import ram
-from rlcourse.transition import Steps
+from rlcourse.parts.transitions import Steps
 
 
 class Rollout:

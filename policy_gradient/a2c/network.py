@@ -3,9 +3,9 @@
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from rlcourse.distributions import distribution_for
-from rlcourse.layers import hidden_layers, orthogonal
-from rlcourse.nature import nature_layers
+from rlcourse.parts.distributions import distribution_for
+from rlcourse.parts.layers import hidden_layers, orthogonal
+from rlcourse.parts.nature import nature_layers
 
 
 class Network(nn.Module):

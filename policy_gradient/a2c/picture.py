@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rlcourse import plots
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import plots
 
 from agent import Agent
 

@@ -5,11 +5,11 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, RecordingOptimizer, fill, tensors
-from rlcourse.transition import Steps
+from rlcourse.checks.fakes import SPACES, RecordingOptimizer, fill, tensors
+from rlcourse.parts.transitions import Steps
 
 from agent import Agent, n_step_returns
-from main import Config
+from config import Config
 from memory import Rollout
 
 

@@ -1,28 +1,22 @@
 """PPO on two streams of reward (Burda et al. 2018, algorithm 1 and sections 2.3 and 2.4)."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rlcourse.clipping import clipped_loss, standardise
-from rlcourse.distributions import Categorical
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.gae import advantages
-from rlcourse.normalizer import Normalizer, RewardScaler
-from rlcourse.transition import Steps
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.clipping import clipped_loss, standardise
+from rlcourse.parts.distributions import Categorical
+from rlcourse.parts.gae import advantages
+from rlcourse.parts.normalizer import Normalizer, RewardScaler
+from rlcourse.parts.transitions import Steps
 
 from bonuses import BONUSES
+from config import Config
 from memory import Samples
 from network import Network
-
-if TYPE_CHECKING:
-    from main import Config
 
 FIGURES = ("value_loss", "entropy", "surprise")
 LIMIT = 5.0  # standard deviations, for what the bonus sees
@@ -30,7 +24,7 @@ LIMIT = 5.0  # standard deviations, for what the bonus sees
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         sizes, count = (observations.shape[0], *config.hidden), int(actions.n)
@@ -48,7 +42,7 @@ class Agent:
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """The likeliest action for each row of observations."""
-        return self.distribution.likeliest(predict(self.network.actor, observation))
+        return self.distribution.mode(predict(self.network.actor, observation))
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
         """A draw from the policy for each row of observations."""

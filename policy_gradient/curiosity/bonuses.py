@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from rlcourse.layers import perceptron
+from rlcourse.parts.layers import perceptron
 
 FORWARD_SHARE = 0.2  # beta in Pathak et al. 2017
 

@@ -1,74 +1,13 @@
 """Curiosity: where rewards are too rare to find by chance, pay the agent for surprises."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self
-
-from rlcourse.launch import launch
-from rlcourse.normalizer import RewardScaler
-from rlcourse.rollout import Rollout
-from rlcourse.run import Run
-from rlcourse.schedules import linear
-from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings
+from rlcourse import Run, launch
+from rlcourse.parts.normalizer import RewardScaler
+from rlcourse.parts.rollout import Rollout
+from rlcourse.parts.schedules import linear, set_learning_rate
 
 from agent import FIGURES, Agent
-from hill import HILL
+from config import PRESETS, Config
 from picture import Visits
-
-
-@dataclass(frozen=True)
-class Config(Settings):
-    same_episodes = True
-
-    env: str = HILL
-    """A Gymnasium id, or module:Id for an environment of your own."""
-    steps: Count = 320_000
-    """Environment steps, summed over environments."""
-    num_envs: Few = 16
-    """Environments stepped side by side."""
-    rescale: bool = True
-    """Stretch each observation feature that has finite bounds to run from -1 to 1."""
-    bonus: Literal["rnd", "icm"] = "rnd"
-    """What surprises: a random network's output, or the next observation's learned features."""
-    bonus_weight: NonNegative = 1.0
-    """The weight of the bonus's advantage. The reward's is 1."""
-    bonus_gamma: Fraction = 0.99
-    """The discount for the bonus."""
-    bonus_lr: Positive = 1e-3
-    """Adam's step size for the networks that give the bonus."""
-    latent: Few = 32
-    """The size of what they predict."""
-    hidden: tuple[Count, ...] = (64, 64)
-    """The sizes of the hidden layers."""
-    lr: Positive = 3e-3
-    """Adam's step size for the policy and the values at first. It falls to 0 over the run."""
-    gamma: Fraction = 0.99
-    """The discount for the reward."""
-    lam: Fraction = 0.95
-    """GAE's lambda."""
-    rollout: Count = 64
-    """Steps of each environment between bursts of updates."""
-    epochs: Few = 4
-    """Passes over each rollout."""
-    minibatch_size: Count = 256
-    """Steps in each update."""
-    clip: Positive = 0.2
-    """An action's probability gains nothing from moving by more than this share."""
-    entropy_weight: NonNegative = 0.001
-    """The weight of the entropy bonus."""
-    max_norm: NonNegative = 0.5
-    """A longer gradient is shortened to this. With 0, none is."""
-
-    def as_baseline(self) -> Self:
-        """No bonus: the policy heeds the task's reward alone."""
-        return replace(self, bonus_weight=0.0)
-
-
-PRESETS = {
-    "smoke": Config(
-        steps=4_096, num_envs=4, epochs=2, evaluations=4, eval_episodes=2, final_episodes=2
-    ),
-    "icm": Config(bonus="icm"),
-}
 
 
 def train(config: Config, run: Run) -> None:
@@ -88,7 +27,7 @@ def train(config: Config, run: Run) -> None:
             visits.add(step, raw.next_observation, bonus)
             samples = agent.prepare(steps, bonus)
 
-            agent.optimizer.lr = linear(config.lr, 0.0, step / config.steps)
+            set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
             for _ in range(config.epochs):
                 for batch in samples.minibatches(config.minibatch_size, run.rng):
                     run.log_figures(FIGURES, agent.learn(batch))

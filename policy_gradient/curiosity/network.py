@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from rlcourse.layers import perceptron
+from rlcourse.parts.layers import perceptron
 
 
 class Network(nn.Module):

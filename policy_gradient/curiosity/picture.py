@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import plots
+from rlcourse.reporting import plots
 from rlcourse.settings import Settings
 
 MOST_POINTS = 12_000

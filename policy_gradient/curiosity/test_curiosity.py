@@ -4,12 +4,12 @@ import numpy as np
 import torch
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, table, tensors
-from rlcourse.transition import Steps
+from rlcourse.checks.fakes import SPACES, table, tensors
+from rlcourse.parts.transitions import Steps
 
 from agent import Agent
 from bonuses import Distillation, Dynamics
-from main import Config
+from config import Config
 
 CASE, STREAMS = load(__file__, "surprises"), load(__file__, "streams")
 STEPS = torch.eye(3)[:2], tensors(CASE, "action")[0].long(), torch.eye(3)[1:]

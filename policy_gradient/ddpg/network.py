@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from rlcourse.layers import hidden_layers
+from rlcourse.parts.layers import hidden_layers
 
 
 def actor(features: int, actions: int, hidden: tuple[int, ...]) -> nn.Sequential:

@@ -4,10 +4,10 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import RecordingOptimizer, fill, give_critics, table, tensors
+from rlcourse.checks.fakes import RecordingOptimizer, fill, give_critics, table, tensors
 
 from agent import Agent
-from main import Config
+from config import Config
 from polyak import polyak
 
 CASE = load(__file__, "deterministic")

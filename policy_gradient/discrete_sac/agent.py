@@ -2,7 +2,6 @@
 
 import copy
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,19 +9,15 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from rlcourse.autoencoder import decoder
-from rlcourse.distributions import Categorical
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.layers import Pixels
-from rlcourse.polyak import polyak
-from rlcourse.transition import Batch
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.autoencoder import decoder
+from rlcourse.parts.distributions import Categorical
+from rlcourse.parts.layers import Pixels
+from rlcourse.parts.polyak import polyak
+from rlcourse.parts.transitions import Batch
 
+from config import Config
 from network import Critics, head, image_encoder
-
-if TYPE_CHECKING:
-    from main import Config
 
 FIGURES = ("critic_loss", "image_loss", "entropy", "alpha")
 LATENT_WEIGHT = 1e-6
@@ -48,7 +43,7 @@ def image_loss(redrawn: Tensor, image: Tensor, features: Tensor) -> Tensor:
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         shape, count = observations.shape, int(actions.n)
@@ -68,7 +63,7 @@ class Agent:
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """The likeliest action for each row of observations."""
-        return self.distribution.likeliest(predict(self.policy, observation))
+        return self.distribution.mode(predict(self.policy, observation))
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
         """A draw from the policy for each row of observations."""

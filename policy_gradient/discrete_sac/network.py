@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
-from rlcourse import autoencoder
 from rlcourse.errors import UserError
-from rlcourse.layers import hidden_layers
+from rlcourse.parts import autoencoder
+from rlcourse.parts.layers import hidden_layers
 
 
 def head(features: int, actions: int, hidden: tuple[int, ...]) -> nn.Sequential:

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rlcourse import plots, strips
-from rlcourse.layers import Pixels
-from rlcourse.transition import Transition
+from rlcourse.parts.layers import Pixels
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import filmstrips, plots
 
 from agent import Agent
 
@@ -30,4 +30,6 @@ def draw_policy(agent: Agent, episode: list[Transition], folder: Path) -> None:
     if agent.decoder:
         images = {"seen": Pixels()(observation), "redrawn": agent.decoder(features)}
         rows = {name: 255 * frames.numpy(force=True) for name, frames in images.items()}
-        strips.save_png(rows, [f"step {t}" for t in range(len(episode))], folder / "redrawn.png")
+        filmstrips.save_png(
+            rows, [f"step {t}" for t in range(len(episode))], folder / "redrawn.png"
+        )

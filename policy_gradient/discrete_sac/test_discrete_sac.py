@@ -7,11 +7,11 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import fill, tensors
-from rlcourse.transition import Batch
+from rlcourse.checks.fakes import fill, tensors
+from rlcourse.parts.transitions import Batch
 
 from agent import Agent, image_loss, soft_value
-from main import Config
+from config import Config
 
 CASE = load(__file__, "expectations")
 GIVEN = pick(CASE, "logits", "first", "alpha")

@@ -1,6 +1,6 @@
 """The option-critic (Bacon et al. 2017), in the actor-critic form of Harb et al. 2018."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,18 +9,14 @@ from scipy.special import expit as sigmoid
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rlcourse.distributions import Categorical
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.gae import advantages
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.distributions import Categorical
+from rlcourse.parts.gae import advantages
 
+from config import Config
 from endings import Endings
 from memory import NONE, OptionRollout
 from network import Network
-
-if TYPE_CHECKING:
-    from main import Config
 
 FIGURES = ("value_loss", "entropy", "beta")
 
@@ -37,7 +33,7 @@ class Samples(NamedTuple):
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         sizes, count = (observations.shape[0], *config.hidden), int(actions.n)

@@ -1,21 +1,18 @@
 """A rollout that also notes which option took each step, and whether it had just begun."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from rlcourse.rollout import Rollout
-from rlcourse.transition import Steps
+from rlcourse.parts.rollout import Rollout
+from rlcourse.parts.transitions import Steps
 
-if TYPE_CHECKING:
-    from main import Config
+from config import Config
 
 NONE = -1  # no option is running: an episode has just begun
 
 
 class OptionRollout(Rollout):
-    def __init__(self, config: "Config", observations: Box, actions: Discrete) -> None:
+    def __init__(self, config: Config, observations: Box, actions: Discrete) -> None:
         super().__init__(config.rollout, config.num_envs, observations, actions)
         shape = config.rollout, config.num_envs
         self.option, self.began = np.zeros(shape, np.int64), np.zeros(shape, bool)

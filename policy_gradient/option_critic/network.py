@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import nn
 
-from rlcourse.layers import perceptron
+from rlcourse.parts.layers import perceptron
 
 
 class Network(nn.Module):

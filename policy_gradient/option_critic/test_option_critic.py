@@ -5,11 +5,11 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import fill, tensors
+from rlcourse.checks.fakes import fill, tensors
 
 from agent import Agent
+from config import Config
 from endings import Endings
-from main import Config
 from memory import NONE
 
 CASE, MODEL = load(__file__, "arrivals"), load(__file__, "predictability")

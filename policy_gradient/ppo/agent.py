@@ -1,7 +1,5 @@
 """Proximal policy optimisation (Schulman et al. 2017, algorithm 1)."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
@@ -9,24 +7,20 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from rlcourse import ranks
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.transition import Steps
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.transitions import Steps
 
 from clipping import clipped_loss, standardise
+from config import Config
 from gae import advantages
 from memory import Samples
 from network import Network
 from normalizer import Normalizer
 
-if TYPE_CHECKING:
-    from main import Config
-
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Box | Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         self.network = Network(observations, actions, config.hidden, config.std, config.encoder)
@@ -41,7 +35,7 @@ class Agent:
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """The likeliest action for each row of observations."""
-        return self.distribution.likeliest(predict(self.network.actor, self.inputs(observation)))
+        return self.distribution.mode(predict(self.network.actor, self.inputs(observation)))
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
         """A draw from the policy for each row of observations."""

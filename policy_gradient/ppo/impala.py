@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from rlcourse.layers import HiddenLayers, image_layers
+from rlcourse.parts.layers import HiddenLayers, image_layers
 
 CHANNELS = (16, 32, 32)
 

@@ -1,118 +1,14 @@
 """Proximal policy optimisation: learn from each rollout many times, but never far."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from rlcourse import Run, launch
+from rlcourse.parts.rollout import Rollout
+from rlcourse.parts.schedules import SCHEDULES, set_learning_rate
 
-import gymnasium as gym
-
-from rlcourse.launch import launch
-from rlcourse.rollout import Rollout
-from rlcourse.run import Run
-from rlcourse.schedules import SCHEDULES, Schedule
-from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings
-
-import wrappers
 from agent import Agent
+from config import PRESETS, Config
 from memory import minibatches
-from network import Encoder
 from normalizer import RewardScaler
 from picture import draw_steps
-
-
-@dataclass(frozen=True)
-class Config(Settings):
-    actions, images, same_episodes = "either", True, True
-
-    steps: Count = 60_000
-    """Environment steps, summed over environments and ranks."""
-    num_envs: Few = 8
-    """Environments stepped side by side in each rank."""
-    ranks: Few = 1
-    """MPI processes. Each has its own environments, rollouts and minibatches."""
-    hidden: tuple[Count, ...] = (64, 64)
-    """The sizes of the hidden layers. After convolutions, only the last is used."""
-    encoder: Encoder = "nature"
-    """The convolutional network, when observations are images."""
-    lr: Positive = 3e-3
-    """Adam's step size at first."""
-    schedule: Schedule = "linear"
-    """How the step size falls to 0 over the run, if it does."""
-    gamma: Fraction = 0.99
-    """The discount."""
-    lam: Fraction = 0.95
-    """GAE's lambda. At 0 advantages trust the critic, and at 1 the real rewards."""
-    rollout: Count = 64
-    """Steps of each environment between bursts of updates."""
-    epochs: Few = 10
-    """Passes over each rollout."""
-    minibatch_size: Count = 256
-    """Steps in each rank's share of an update."""
-    clip: Positive = 0.2
-    """An action's probability gains nothing from moving by more than this share."""
-    value_weight: NonNegative = 0.5
-    """The weight of the value's loss."""
-    entropy_weight: NonNegative = 0.0
-    """The weight of the entropy bonus."""
-    max_norm: NonNegative = 0.5
-    """A longer gradient is shortened to this. With 0, none is."""
-    std: Positive = 0.6
-    """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
-    normalize: bool = True
-    """Scale vector observations and rewards by running statistics. Scores stay raw."""
-
-    def as_baseline(self) -> Self:
-        """No clipping: the limit is out of any ratio's reach."""
-        return replace(self, clip=1e30)
-
-    def env_options(self, spec: Any) -> dict[str, Any]:
-        return wrappers.EMULATOR if wrappers.is_atari(spec) else {}
-
-    def wrap(self, env: gym.Env) -> gym.Env:
-        return wrappers.preprocess(env) if wrappers.is_atari(env.unwrapped.spec) else env
-
-
-MUJOCO = Config(steps=1_000_000, lr=6e-4, rollout=256, minibatch_size=128, eval_episodes=5)
-PRESETS = {
-    "smoke": Config(
-        steps=2_048, epochs=2, clip=0.02, evaluations=4, eval_episodes=2, final_episodes=5
-    ),
-    "pendulum": Config(
-        env="Pendulum-v1",
-        steps=320_000,
-        num_envs=16,
-        evaluations=10,
-        eval_episodes=30,
-        lr=5e-3,
-        gamma=0.98,
-        lam=0.8,
-        rollout=200,
-        entropy_weight=0.01,
-    ),
-    "halfcheetah": replace(MUJOCO, env="HalfCheetah-v5", gamma=0.98, lam=0.9, std=0.4),
-    "hopper": replace(MUJOCO, env="Hopper-v5"),
-    "doorkey": Config(
-        env="MiniGrid-DoorKey-5x5-v0",
-        steps=100_000,
-        lr=5e-4,
-        gamma=0.98,
-        lam=0.9,
-        rollout=128,
-        entropy_weight=0.05,
-        normalize=False,
-    ),
-    "atari": Config(
-        env="BreakoutNoFrameskip-v4",
-        steps=10_000_000,
-        hidden=(512,),
-        lr=2.5e-4,
-        rollout=128,
-        epochs=4,
-        clip=0.1,
-        entropy_weight=0.01,
-        normalize=False,
-        final_episodes=30,
-    ),
-}
 
 
 def train(config: Config, run: Run) -> None:
@@ -130,7 +26,9 @@ def train(config: Config, run: Run) -> None:
                 raw.reward[:] = scaler.scale(raw.reward, raw.terminated | raw.truncated)
             samples = agent.prepare(rollout.take())
 
-            agent.optimizer.lr = SCHEDULES[config.schedule](config.lr, 0.0, step / config.steps)
+            set_learning_rate(
+                agent.optimizer, SCHEDULES[config.schedule](config.lr, 0.0, step / config.steps)
+            )
             for _ in range(config.epochs):
                 for batch in minibatches(samples, config.minibatch_size, run.rng):
                     run.log_update(**agent.learn(batch))

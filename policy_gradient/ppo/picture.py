@@ -1,7 +1,7 @@
 """The lesson's picture: how far each rollout moved the policy, and how random that still is."""
 
-from rlcourse import plots, ranks
-from rlcourse.run import Run
+from rlcourse import Run, ranks
+from rlcourse.reporting import plots
 
 
 def draw_steps(run: Run) -> None:

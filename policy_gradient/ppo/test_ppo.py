@@ -5,13 +5,13 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import fill, tensors
+from rlcourse.checks.fakes import fill, tensors
 
 from agent import Agent
 from clipping import clipped_loss, standardise
+from config import Config
 from gae import advantages
 from impala import Residual
-from main import Config
 from memory import Samples, minibatches
 from normalizer import Normalizer, RewardScaler
 

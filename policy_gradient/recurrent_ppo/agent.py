@@ -1,30 +1,25 @@
 """PPO with a recurrent network, trained by truncated backpropagation through time."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rlcourse.clipping import clipped_loss, standardise
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update, on_device
-from rlcourse.gae import advantages
-from rlcourse.normalizer import Normalizer
-from rlcourse.transition import Steps
+from rlcourse.fast import Adam, fast_update, on_device
+from rlcourse.parts.clipping import clipped_loss, standardise
+from rlcourse.parts.gae import advantages
+from rlcourse.parts.normalizer import Normalizer
+from rlcourse.parts.transitions import Steps
 
+from config import Config
 from memory import Samples, cut
 from network import Network
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Box | Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         self.network = Network(observations, actions, config.hidden, config.std, config.cell)
@@ -50,7 +45,7 @@ class Agent:
     def act(self, observation: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The likeliest action and the new state, for each row."""
         outputs, state = self.look(observation, state)
-        return self.distribution.likeliest(outputs), state
+        return self.distribution.mode(outputs), state
 
     def explore(self, observation: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A draw from the policy and the new state, for each row."""

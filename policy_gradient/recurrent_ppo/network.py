@@ -6,8 +6,8 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from rlcourse.distributions import distribution_for
-from rlcourse.layers import hidden_layers, orthogonal, perceptron
+from rlcourse.parts.distributions import distribution_for
+from rlcourse.parts.layers import hidden_layers, orthogonal, perceptron
 
 Cell = Literal["gru", "lstm", "none"]
 

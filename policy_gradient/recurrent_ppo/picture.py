@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import plots
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import plots
 
 from agent import Agent
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, tensors
+from rlcourse.checks.fakes import SPACES, tensors
 
 from agent import Agent
-from main import Config
+from config import Config
 from memory import Samples, States, cut, minibatches
 
 CELL = {"cell": "h_t = x_t + h_(t-1) / 2"}

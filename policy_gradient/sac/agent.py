@@ -3,7 +3,6 @@
 import copy
 import math
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,22 +10,18 @@ from gymnasium.spaces import Box
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.polyak import polyak
-from rlcourse.transition import Batch
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.polyak import polyak
+from rlcourse.parts.transitions import Batch
 
 import network
+from config import Config
 from squash import LOG_STD_RANGE, squashed_sample
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Box, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Box, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         sizes = observations.shape[0], actions.shape[0], config.hidden

@@ -5,10 +5,10 @@ import torch
 from gymnasium.spaces import Box
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import fill, give_critics, require_fresh_noise, tensors
+from rlcourse.checks.fakes import fill, give_critics, require_fresh_noise, tensors
 
 from agent import Agent
-from main import Config
+from config import Config
 from squash import squashed_sample
 
 CASE = load(__file__, "soft")

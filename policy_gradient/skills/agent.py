@@ -1,27 +1,22 @@
 """DIAYN (Eysenbach et al. 2018, algorithm 1): soft actor-critic, paid by a discriminator."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box
 from torch import Tensor
 
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
+from rlcourse.fast import Adam, fast_update
 
 import sac
+from config import Config
 from discriminator import Discriminator, diversity_reward
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 class Agent(sac.Agent):
     """The skill is a part of the observation, so the actor and the critics need no change."""
 
     def __init__(
-        self, observations: Box, actions: Box, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Box, config: Config, rng: np.random.Generator
     ) -> None:
         super().__init__(observations, actions, config, rng)
         self.discriminator = Discriminator(observations.shape[0], config.skills, config.hidden)

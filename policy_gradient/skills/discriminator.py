@@ -4,7 +4,7 @@ import math
 
 from torch import Tensor, nn
 
-from rlcourse.layers import hidden_layers
+from rlcourse.parts.layers import hidden_layers
 
 
 class Discriminator(nn.Module):

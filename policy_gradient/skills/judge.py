@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rlcourse.evaluation import Evaluator
-from rlcourse.fast.acting import predict
+from rlcourse import Evaluator
+from rlcourse.fast import predict
 from rlcourse.settings import Settings
 
 from discriminator import Discriminator

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rlcourse import plots
-from rlcourse.fast.acting import predict
-from rlcourse.run import Run
+from rlcourse import Run
+from rlcourse.fast import predict
+from rlcourse.reporting import plots
 
 from discriminator import Discriminator
 

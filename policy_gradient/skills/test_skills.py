@@ -5,11 +5,11 @@ import torch
 from gymnasium.spaces import Box
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import RecordingOptimizer, fill, tensors
+from rlcourse.checks.fakes import RecordingOptimizer, fill, tensors
 
 from agent import Agent
+from config import Config
 from discriminator import diversity_reward
-from main import Config
 from plane import Plane
 from wrappers import WithSkill
 

@@ -1,7 +1,7 @@
 """On-policy maximum a posteriori policy optimisation (Song et al. 2019, equations 1 to 5)."""
 
 import copy
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,20 +9,16 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from rlcourse.distributions import Gaussian
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.gae import advantages
-from rlcourse.layers import perceptron
-from rlcourse.transition import Steps
+from rlcourse.fast import Adam, fast_update, predict
+from rlcourse.parts.distributions import Gaussian
+from rlcourse.parts.gae import advantages
+from rlcourse.parts.layers import perceptron
+from rlcourse.parts.transitions import Steps
 
+from config import Config
 from network import Policy
 from trust import categorical_kl, gaussian_kl, trust_loss
 from weighting import action_weights, temperature_loss, top_half
-
-if TYPE_CHECKING:
-    from main import Config
 
 FIGURES = ("value_loss", "entropy", "kl", "eta", "alpha")
 LOG_MULTIPLIER_RANGE = -9.0, 12.0  # so that one whose limit is never reached can still come back
@@ -37,7 +33,7 @@ class Samples(NamedTuple):
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Box | Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         sizes, device = (observations.shape[0], *config.hidden), config.device
@@ -54,7 +50,7 @@ class Agent:
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """The likeliest action for each row of observations."""
-        return self.policy.distribution.likeliest(predict(self.policy.actor, observation))
+        return self.policy.distribution.mode(predict(self.policy.actor, observation))
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
         """A draw from the target policy, so that the data is always the old policy's."""

@@ -3,8 +3,8 @@
 from gymnasium.spaces import Box, Discrete
 from torch import nn
 
-from rlcourse.distributions import distribution_for
-from rlcourse.layers import perceptron
+from rlcourse.parts.distributions import distribution_for
+from rlcourse.parts.layers import perceptron
 
 
 class Policy(nn.Module):

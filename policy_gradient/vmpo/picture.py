@@ -1,15 +1,13 @@
 """The lesson's picture: the KL beside its limit, and the multipliers that hold the limits."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from rlcourse import plots
+from rlcourse.reporting import plots
 
-if TYPE_CHECKING:
-    from main import Config
+from config import Config
 
 
-def draw_constraints(rows: list[dict[str, float]], config: "Config", path: Path) -> None:
+def draw_constraints(rows: list[dict[str, float]], config: Config, path: Path) -> None:
     rows = [row for row in rows if "kl" in row]
     titles = {"kl": "KL from the target policy", "alpha": "its multiplier", "eta": "temperature"}
     with plots.figure(path, 3, (10, 3.4)) as panels:

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, tensors
+from rlcourse.checks.fakes import SPACES, tensors
 
 from agent import Agent
-from main import Config
+from config import Config
 from trust import categorical_kl, gaussian_kl, trust_loss
 from weighting import action_weights, temperature_loss, top_half
 

@@ -1,27 +1,21 @@
 """REINFORCE (Williams 1992) with reward-to-go and a learned baseline."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import on_device
+from rlcourse.fast import Adam, on_device, predict
 
+from config import Config
 from memory import Samples
 from network import Network
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Box | Discrete, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         self.network = Network(observations, actions, config.hidden, config.std).to(config.device)
@@ -32,7 +26,7 @@ class Agent:
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """The likeliest action for each row of observations."""
-        return self.distribution.likeliest(predict(self.network.actor, observation))
+        return self.distribution.mode(predict(self.network.actor, observation))
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
         """A draw from the policy for each row of observations."""

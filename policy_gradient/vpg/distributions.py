@@ -20,7 +20,7 @@ class Categorical(nn.Module):
         super().__init__()
         self.outputs = actions
 
-    def likeliest(self, logits: np.ndarray) -> np.ndarray:
+    def mode(self, logits: np.ndarray) -> np.ndarray:
         return logits.argmax(1)
 
     def sample(self, logits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -47,7 +47,7 @@ class Gaussian(nn.Module):
         self.outputs = actions
         self.log_std = nn.Parameter(torch.full((actions,), math.log(std)))
 
-    def likeliest(self, mean: np.ndarray) -> np.ndarray:
+    def mode(self, mean: np.ndarray) -> np.ndarray:
         return mean
 
     def sample(self, mean: np.ndarray, rng: np.random.Generator) -> np.ndarray:

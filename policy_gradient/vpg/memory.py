@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
 
 
 class Samples(NamedTuple):

@@ -3,7 +3,7 @@
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from rlcourse.layers import hidden_layers, perceptron
+from rlcourse.parts.layers import hidden_layers, perceptron
 
 from distributions import distribution_for
 

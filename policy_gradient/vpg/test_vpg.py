@@ -5,11 +5,11 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import RecordingOptimizer, fill, numbered, tensors
+from rlcourse.checks.fakes import RecordingOptimizer, fill, numbered, tensors
 
 from agent import Agent
+from config import Config
 from distributions import Categorical, Gaussian
-from main import Config
 from memory import Episodes, Samples, reward_to_go
 
 

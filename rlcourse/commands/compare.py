@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from rlcourse import folder, lesson, plots, reference
-from rlcourse.commands.table import print_table
+from rlcourse import lesson
 from rlcourse.errors import UserError, note
 from rlcourse.files import read_json
+from rlcourse.reporting import plots, reference
+from rlcourse.reporting.tables import print_table
 from rlcourse.settings import experiment
+from rlcourse.storage import run_folder
 
 COLORS = ("blue", "orange", "red", "purple", "brown", "pink", "olive", "cyan")  # green is taken
 
@@ -99,17 +101,19 @@ def _group(paths: list[Path]) -> list[list[Result]]:
 
 def _runs_in(path: Path) -> list[Path]:
     inner = sorted(path.glob("*/config.json")) if not (path / "config.json").exists() else []
-    return [run for one in [c.parent for c in inner] or [path] for run in folder.seed_folders(one)]
+    return [
+        run for one in [c.parent for c in inner] or [path] for run in run_folder.seed_folders(one)
+    ]
 
 
 def _read(run: Path) -> Result:
-    config, score = folder.read_config(run), read_json(run / "summary.json").get("score")
+    config, score = run_folder.read_config(run), read_json(run / "summary.json").get("score")
     if not isinstance(score, int | float) or not math.isfinite(score):
         raise UserError(f"{run / 'summary.json'} has no score that is a number")
     if not all(isinstance(config.get(name), str) for name in ("lesson", "env")):
         raise UserError(f"{run / 'config.json'} does not name its lesson and env")
-    settings = {"lesson": config["lesson"], **experiment(folder.settings_in(config))}
-    return Result(settings, config.get("seed"), score, *folder.read_curve(run))
+    settings = {"lesson": config["lesson"], **experiment(run_folder.settings_in(config))}
+    return Result(settings, config.get("seed"), score, *run_folder.read_curve(run))
 
 
 def _draw(groups: dict[str, list[Result]], out: Path) -> None:
@@ -138,6 +142,6 @@ def _reference(groups: list[dict[str, Any]]) -> tuple[str, reference.Reference |
     for search in (reference.matching, reference.nearest):
         for settings in groups:
             one = known.get(settings["lesson"])
-            if one and (found := search(one, folder.settings_in(settings))):
+            if one and (found := search(one, run_folder.settings_in(settings))):
                 return one.name, found
     return "", None

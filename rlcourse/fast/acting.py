@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from rlcourse.layers import HiddenLayers
+from rlcourse.fast.precision import HiddenLayers
 
 Forward = Callable[[np.ndarray], np.ndarray]
 ZERO = np.zeros((), np.float32)

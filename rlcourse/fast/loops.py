@@ -1,13 +1,25 @@
 """Scalar loops that read like the textbook and run at the speed of C."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 from rlcourse.errors import note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-compiling = True  # the checks turn this off, to get ordinary tracebacks and a working Ctrl-C
+_compiling = ContextVar("compiling", default=True)
+
+
+@contextmanager
+def plain_python() -> Iterator[None]:
+    """Run every loop uncompiled, for ordinary tracebacks and a Ctrl-C that works."""
+    token = _compiling.set(False)
+    try:
+        yield
+    finally:
+        _compiling.reset(token)
 
 
 class _Loop:
@@ -27,7 +39,7 @@ class _Loop:
         return self.compiled._numba_type_
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if compiling and self.compiles:
+        if self.compiles and _compiling.get():
             try:
                 return self.compiled(*arguments, **keywords)
             except Exception as error:

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlcourse import state
+from rlcourse.storage import state
 
 active = False
 THIN = 4  # the longest side of a matrix that counts as very short

@@ -1,22 +1,17 @@
 """Dreamer (Hafner et al. 2020, algorithm 1): learn the world, then learn to act inside that."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
-from rlcourse.polyak import polyak
+from rlcourse.fast import Adam, fast_update
+from rlcourse.parts.polyak import polyak
 
 from behaviour import Behaviour
+from config import Config
 from memory import Sequences
 from world_model import WorldModel
-
-if TYPE_CHECKING:
-    from main import Config
 
 FIGURES = (
     "image_loss",
@@ -29,7 +24,7 @@ FIGURES = (
 
 
 class Agent:
-    def __init__(self, observations: Box, actions: Box | Discrete, config: "Config") -> None:
+    def __init__(self, observations: Box, actions: Box | Discrete, config: Config) -> None:
         self.config, self.discrete = config, isinstance(actions, Discrete)
         self.actions = int(actions.n) if isinstance(actions, Discrete) else actions.shape[0]
         self.model = WorldModel(observations, self.actions, config).to(config.device)
@@ -59,7 +54,7 @@ class Agent:
         noise = (torch.randn if explore else torch.zeros)(len(kept), self.config.latent).to(state)
         state = self.model.rssm.observe(state, action, self.model.embed(frame), noise)[0]
         actor = self.behaviour.actor
-        action = actor.sample(state)[0] if explore else actor.likeliest(state)
+        action = actor.sample(state)[0] if explore else actor.mode(state)
         kept = torch.cat([state, action], 1).numpy(force=True)
         vector = kept[:, -self.actions :]
         return vector.argmax(1) if self.discrete else vector.copy(), kept

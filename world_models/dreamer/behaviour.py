@@ -1,16 +1,13 @@
 """An actor and a critic that learn in imagination (Hafner et al. 2020, equations 6 to 8)."""
 
 import copy
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
+from config import Config
 from network import ContinuousActor, OneHotActor, head, symexp, symlog
 from world_model import WorldModel
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 def lambda_returns(reward: Tensor, discount: Tensor, value: Tensor, lam: float) -> Tensor:
@@ -38,7 +35,7 @@ def survival(alive: Tensor, discount: Tensor) -> Tensor:
 class Behaviour(nn.Module):
     scale: Tensor
 
-    def __init__(self, actions: int, discrete: bool, config: "Config") -> None:
+    def __init__(self, actions: int, discrete: bool, config: Config) -> None:
         super().__init__()
         self.config, self.discrete = config, discrete
         state = config.recurrent_size + config.latent

@@ -8,7 +8,7 @@ from gymnasium.spaces import Box
 from torch import Tensor
 
 from rlcourse import ram
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
 
 
 class Sequences(NamedTuple):
@@ -21,7 +21,7 @@ class Sequences(NamedTuple):
     first: Tensor  # it begins an episode, so its action and reward are 0
 
 
-class SequenceMemory:
+class SequenceReplayBuffer:
     def __init__(
         self, capacity: int, envs: int, observations: Box, actions: int, rng: np.random.Generator
     ) -> None:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from rlcourse.layers import hidden_layers
+from rlcourse.parts.layers import hidden_layers
 
 MIN_STD = 0.1
 
@@ -36,7 +36,7 @@ class ContinuousActor(nn.Module):
         mean, spread = self.layers(state).chunk(2, -1)
         return mean, softplus(spread + 0.5) + MIN_STD
 
-    def likeliest(self, state: Tensor) -> Tensor:
+    def mode(self, state: Tensor) -> Tensor:
         return self(state)[0].tanh()
 
     def sample(self, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -53,7 +53,7 @@ class OneHotActor(nn.Module):
         super().__init__()
         self.layers = head(state, hidden, actions, silent=True)
 
-    def likeliest(self, state: Tensor) -> Tensor:
+    def mode(self, state: Tensor) -> Tensor:
         return one_hot_of_largest(self.layers(state))
 
     def sample(self, state: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rlcourse import plots, strips
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import filmstrips, plots
 
 from agent import Agent
 from network import symexp
@@ -46,8 +46,8 @@ def draw_dream(agent: Agent, episodes: list[list[Transition]], folder: Path) -> 
     )
     if agent.config.pixels:
         captions = ["watching"] * seen + [f"blind for {t + 1}" for t in range(len(real) - seen)]
-        strips.save_gif({"real": real, "dream": dreamt}, captions, folder / "dream.gif")
-        strips.save_png({"real": real, "dream": dreamt}, captions, folder / "dream.png")
+        filmstrips.save_gif({"real": real, "dream": dreamt}, captions, folder / "dream.gif")
+        filmstrips.save_png({"real": real, "dream": dreamt}, captions, folder / "dream.png")
         return
     with plots.figure(folder / "dream.png") as (axes,):
         for k in range(min(4, real.shape[1])):

@@ -7,11 +7,11 @@ import torch
 from gymnasium.spaces import Box
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import SPACES, numbered, require_fresh_noise, tensors
+from rlcourse.checks.fakes import SPACES, numbered, require_fresh_noise, tensors
 
 from behaviour import Behaviour, lambda_returns, survival
-from main import Config
-from memory import SequenceMemory, Sequences
+from config import Config
+from memory import SequenceReplayBuffer, Sequences
 from rssm import RSSM, kl_divergence
 from world_model import WorldModel, balanced_kl
 
@@ -21,7 +21,7 @@ TOY = {"model": "h' = h + z + a; the prior's mean is 10 h' and the posterior's h
 
 @check
 def test_rows():
-    memory = SequenceMemory(8, 1, SPACES[0], 1, np.random.default_rng(0))
+    memory = SequenceReplayBuffer(8, 1, SPACES[0], 1, np.random.default_rng(0))
     for step in numbered(0, 5), numbered(1, 6, truncated=True), numbered(7, 8, terminated=True):
         memory.add(0, step, np.array([step.reward / 10]))
     rows = memory.rows[: memory.written[0], 0]
@@ -39,7 +39,7 @@ def test_rows():
 
 @check
 def test_sequences():
-    memory = SequenceMemory(12, 2, SPACES[0], 1, np.random.default_rng(0))
+    memory = SequenceReplayBuffer(12, 2, SPACES[0], 1, np.random.default_rng(0))
     for env, numbers in enumerate((range(9), range(100, 104))):  # the first ring has wrapped
         for number in numbers:
             memory.write(env, number, 0, 0, False, False)

@@ -1,21 +1,17 @@
 """The world model and its loss (Hafner et al. 2020, equations 9 and 10)."""
 
-from typing import TYPE_CHECKING
-
 import torch
 from gymnasium.spaces import Box
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from rlcourse import autoencoder
-from rlcourse.layers import hidden_layers
+from rlcourse.parts import autoencoder
+from rlcourse.parts.layers import hidden_layers
 
+from config import Config
 from memory import Sequences
 from network import head, symlog
 from rssm import RSSM, kl_divergence
-
-if TYPE_CHECKING:
-    from main import Config
 
 BALANCE = 0.8  # of the KL's gradient goes to the prior
 
@@ -31,7 +27,7 @@ def balanced_kl(posterior: Tensor, prior: Tensor, free_nats: float) -> Tensor:
 
 
 class WorldModel(nn.Module):
-    def __init__(self, observations: Box, actions: int, config: "Config") -> None:
+    def __init__(self, observations: Box, actions: int, config: Config) -> None:
         super().__init__()
         self.config = config
         shape, width = observations.shape, config.recurrent_size

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.envs.classic_control import PendulumEnv
 from gymnasium.spaces import Box
 
+from rlcourse.envs import render
 from rlcourse.errors import UserError, require_package
-from rlcourse.making import render
 
 cv2 = require_package("cv2", "learning from frames", "opencv-python-headless")
 

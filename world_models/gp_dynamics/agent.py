@@ -1,26 +1,20 @@
 """A controller trained through a model, after PILCO (Deisenroth and Rasmussen 2011)."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box
 from torch import Tensor
 
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import on_device
+from rlcourse.fast import Adam, on_device, predict
 
+from config import Config
 from model import Model
 from network import Controller
-
-if TYPE_CHECKING:
-    from main import Config
 
 
 class Agent:
     def __init__(
-        self, observations: Box, actions: Box, config: "Config", rng: np.random.Generator
+        self, observations: Box, actions: Box, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         self.controller = Controller(observations.shape[0], actions.shape[0], config.hidden)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlcourse import ram
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
 
 
 def spread_out(inputs: np.ndarray, count: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rlcourse.errors import require_package
-from rlcourse.fast.adam import Adam
+from rlcourse.fast import Adam
 
 from memory import Dataset, spread_out
 

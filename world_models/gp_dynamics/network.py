@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from rlcourse.layers import hidden_layers
+from rlcourse.parts.layers import hidden_layers
 
 
 class Controller(nn.Module):

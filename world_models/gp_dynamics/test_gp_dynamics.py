@@ -5,11 +5,11 @@ import torch
 from gymnasium.spaces import Box
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import RecordingOptimizer, table, tensors
-from rlcourse.transition import Transition
+from rlcourse.checks.fakes import RecordingOptimizer, table, tensors
+from rlcourse.parts.transitions import Transition
 
 from agent import Agent
-from main import Config
+from config import Config
 from memory import Dataset, spread_out
 from model import condition, posterior
 

@@ -1,31 +1,25 @@
 """An advantage actor-critic whose features are the latent of a variational autoencoder."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rlcourse.fast.acting import predict
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update, on_device
-from rlcourse.gae import advantages
-from rlcourse.transition import Steps
+from rlcourse.fast import Adam, fast_update, on_device, predict
+from rlcourse.parts.gae import advantages
+from rlcourse.parts.transitions import Steps
 
+from config import Config
 from network import Network
 from vae import kl_from_prior, reconstruction_loss, reparameterise
-
-if TYPE_CHECKING:
-    from main import Config
 
 FIGURES = ("image_loss", "kl", "value_loss", "entropy")
 
 
 class Agent:
     def __init__(
-        self, frames: Box, actions: Box | Discrete, config: "Config", rng: np.random.Generator
+        self, frames: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
         self.config, self.rng = config, rng
         self.network = Network(frames, actions, config.depth, config.latent, config.hidden)
@@ -35,7 +29,7 @@ class Agent:
 
     def act(self, frame: np.ndarray) -> np.ndarray:
         """The likeliest action for each frame."""
-        return self.distribution.likeliest(predict(self.network, frame))
+        return self.distribution.mode(predict(self.network, frame))
 
     def explore(self, frame: np.ndarray) -> np.ndarray:
         """A draw from the policy for each frame."""

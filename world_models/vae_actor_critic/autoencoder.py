@@ -9,7 +9,7 @@ from itertools import pairwise
 from torch import nn
 
 from rlcourse.errors import UserError
-from rlcourse.layers import HiddenLayers, image_layers
+from rlcourse.parts.layers import HiddenLayers, image_layers
 
 PATCH = 4
 SMALLEST_GRID = 6

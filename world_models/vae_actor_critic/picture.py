@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rlcourse import strips
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import filmstrips
 
 from agent import Agent
 
@@ -17,4 +17,4 @@ def draw_reconstructions(agent: Agent, episode: list[Transition], path: Path) ->
     mean, _ = agent.network.encode(torch.as_tensor(frames, device=agent.config.device))
     redrawn = 255 * agent.network.decoder(mean).sigmoid().numpy(force=True)
     captions = [f"step {t}" for t in range(len(frames))]
-    strips.save_png({"real": frames, "redrawn": redrawn}, captions, path)
+    filmstrips.save_png({"real": frames, "redrawn": redrawn}, captions, path)

@@ -5,10 +5,10 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.stand_ins import tensors
+from rlcourse.checks.fakes import tensors
 
 from agent import Agent
-from main import Config
+from config import Config
 from vae import kl_from_prior, reconstruction_loss, reparameterise
 
 CASE = load(__file__, "autoencoding")

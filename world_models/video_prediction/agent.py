@@ -1,25 +1,20 @@
 """A player that acts at random, and learns to foresee the frames that its actions lead to."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from rlcourse.fast.adam import Adam
-from rlcourse.fast.update import fast_update
+from rlcourse.fast import Adam, fast_update
 
+from config import Config
 from memory import Clips
 from network import Predictor
 
-if TYPE_CHECKING:
-    from main import Config
-
 
 class Agent:
-    def __init__(self, frames: Box, actions: Box | Discrete, config: "Config") -> None:
+    def __init__(self, frames: Box, actions: Box | Discrete, config: Config) -> None:
         self.config = config
         self.actions = int(actions.n) if isinstance(actions, Discrete) else actions.shape[0]
         sizes = config.history, self.actions, config.depth, config.latent

@@ -1,21 +1,18 @@
 """The score: how many times smaller the model's error is than that of repeating the last frame."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from torch import Tensor
 
-from rlcourse.env import Env
+from rlcourse import Evaluator
+from rlcourse.envs import Env, RandomAgent, episode_seeds, play_episode
 from rlcourse.errors import UserError
-from rlcourse.evaluation import Evaluator, RandomAgent, episode_seeds, play_episode
 
 from agent import Agent
+from config import Config
 from memory import Clips, Replay
 from picture import draw_predictions
-
-if TYPE_CHECKING:
-    from main import Config
 
 MOST_CLIPS = 200  # for one score
 TINY = 1e-3  # of a squared grey level, for a scene in which nothing moves
@@ -34,7 +31,7 @@ def error_ratio(predicted: Tensor, clips: Clips) -> float:
 class Judge(Evaluator):
     """The validation episodes choose the model. Fresh episodes then score it."""
 
-    def __init__(self, config: "Config", replay: Replay) -> None:
+    def __init__(self, config: Config, replay: Replay) -> None:
         super().__init__(config)
         self.config, self.replay = config, replay
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rlcourse import ram
-from rlcourse.transition import Transition
+from rlcourse.parts.transitions import Transition
 
 
 class Clips(NamedTuple):

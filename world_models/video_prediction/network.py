@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from rlcourse import autoencoder
+from rlcourse.parts import autoencoder
 
 
 class ActionTransform(nn.Module):

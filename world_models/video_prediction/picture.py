@@ -4,7 +4,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from rlcourse import strips
+from rlcourse.reporting import filmstrips
 
 from memory import Clips
 
@@ -14,9 +14,9 @@ def draw_predictions(clips: Clips, predicted: Tensor, gif: Path) -> None:
     rows = {"true": clips.future.numpy(), "predicted": predicted.numpy()}
     captions = [f"{k + 1} ahead" for k in range(predicted.shape[1])]
     in_a_row = {name: frames.reshape(-1, *frames.shape[2:]) for name, frames in rows.items()}
-    strips.save_gif(in_a_row, captions * len(predicted), gif)
+    filmstrips.save_gif(in_a_row, captions * len(predicted), gif)
     middle = {name: frames[len(frames) // 2] for name, frames in rows.items()}
-    strips.save_png(
+    filmstrips.save_png(
         middle,
         captions,
         gif.with_name("predictions.png" if gif.stem == "policy" else f"{gif.stem}.png"),

@@ -5,11 +5,11 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.stand_ins import RecordingOptimizer, fill, numbered, table, tensors
+from rlcourse.checks.fakes import RecordingOptimizer, fill, numbered, table, tensors
 
 from agent import Agent
+from config import Config
 from judge import error_ratio
-from main import Config
 from memory import Clips, Replay
 from network import ActionTransform, blend
 

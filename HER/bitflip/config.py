@@ -1,0 +1,71 @@
+"""The settings and presets. Each field of `Config` is also a command-line flag."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
+
+from gymnasium.envs.registration import EnvSpec
+
+from rlcourse.settings import Count, Few, Fraction, Limit, Positive, Settings, Whole, Workload
+
+import bit_flip  # noqa: F401  (it registers BitFlip-v0)
+from hindsight import Strategy
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    goals = True
+
+    env: str = "BitFlip-v0"
+    """A goal environment with discrete actions: a Gymnasium id, or module:Id."""
+    bits: Few = 32
+    """The length of BitFlip-v0's state, and of its episodes."""
+    steps: Count = 110_000
+    """Environment steps, summed over environments."""
+    num_envs: Few = 16
+    """Environments stepped side by side."""
+    eval_episodes: Few = 20
+    """Episodes for each score during the run."""
+    strategy: Strategy = "future"
+    """Where the hindsight goals come from."""
+    k: Annotated[int, Limit(0, 1000, "a whole number from 0 to 1,000")] = 8
+    """Relabelled copies of each transition."""
+    hidden: tuple[Count, ...] = (256,)
+    """The sizes of the hidden layers."""
+    lr: Positive = 3e-3
+    """Adam's step size at first. It falls to 0 over the run."""
+    gamma: Fraction = 0.98
+    """The discount."""
+    batch_size: Count = 64
+    """Transitions in each update."""
+    capacity: Count = 100_000
+    """Transitions that the memory holds, copies included."""
+    warmup: Whole = 1_000
+    """Environment steps before the first update."""
+    train_every: Count = 8
+    """Environment steps per update."""
+    target_every: Count = 200
+    """Environment steps between copies to the target network."""
+    epsilon: Fraction = 0.05
+    """The chance of a random action."""
+
+    def as_baseline(self) -> Self:
+        """No hindsight: each transition is stored once, with its real goal."""
+        return replace(self, k=0)
+
+    def env_options(self, spec: EnvSpec) -> dict[str, Any]:
+        return {"bits": self.bits} if spec.id == "BitFlip-v0" else {}
+
+    def workload(self) -> Workload:
+        return Workload(
+            hidden=self.hidden,
+            batch_size=self.batch_size,
+            steps_per_update=self.train_every,
+            warmup=self.warmup,
+            capacity=self.capacity,
+        )
+
+
+PRESETS = {
+    "smoke": Config(bits=6, steps=4_000, warmup=200, evaluations=4, final_episodes=10),
+    "bits50": Config(bits=50, steps=340_000, lr=2e-3, train_every=6),
+}

@@ -1,0 +1,58 @@
+"""The settings and presets. Each field of `Config` is also a command-line flag."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rlcourse.settings import Count, Fraction, Positive, Settings, Whole, Workload
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    hidden: tuple[Count, ...] = (64, 64)
+    """The sizes of the hidden layers."""
+    lr: Positive = 2e-3
+    """Adam's step size at first. It falls to 0 over the run."""
+    error_clip: Positive = 100.0
+    """A TD error larger than this counts as this in the gradient. The papers use 1."""
+    gamma: Fraction = 0.99
+    """The discount."""
+    batch_size: Count = 128
+    """Transitions in each update."""
+    capacity: Count = 50_000
+    """Transitions that the memory holds."""
+    warmup: Whole = 1_000
+    """Environment steps before the first update."""
+    train_every: Count = 2
+    """Environment steps per update."""
+    target_every: Count = 50
+    """Environment steps between copies to the target network."""
+    epsilon_end: Fraction = 0.05
+    """The chance of a random action falls from 1 to this."""
+    epsilon_steps: Count = 10_000
+    """Environment steps that the fall takes."""
+    alpha: Fraction = 0.7
+    """How strongly to prioritize. 0 is uniform replay."""
+    alpha_end: Fraction | None = None
+    """Move alpha to this over the run, a little at each sort."""
+    beta: Fraction = 0.5
+    """How much of the bias the weights undo at first. It rises to 1 over the run."""
+    sort_every: Count = 1_000
+    """Environment steps between sorts of the heap."""
+
+    def as_baseline(self) -> Self:
+        """Uniform replay: every slot is as likely as any other, and every weight is 1."""
+        return replace(self, alpha=0.0, alpha_end=None)
+
+    def workload(self) -> Workload:
+        return Workload(
+            hidden=self.hidden,
+            batch_size=self.batch_size,
+            steps_per_update=self.train_every,
+            warmup=self.warmup,
+            capacity=self.capacity,
+        )
+
+
+PRESETS = {
+    "smoke": Config(steps=1_000, warmup=100, evaluations=4, eval_episodes=2, final_episodes=5),
+}

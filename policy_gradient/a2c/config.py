@@ -1,0 +1,66 @@
+"""The settings and presets. Each field of `Config` is also a command-line flag."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import gymnasium as gym
+
+from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings, Workload
+
+import wrappers
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    actions = "either"
+    images = True
+    fixed_evaluation_seeds = True
+
+    steps: Count = 150_000
+    """Environment steps, summed over environments."""
+    num_envs: Few = 8
+    """Environments stepped side by side."""
+    hidden: tuple[Count, ...] = (64, 64)
+    """The sizes of the hidden layers. After convolutions, only the last is used."""
+    lr: Positive = 3e-3
+    """Adam's step size at first. It falls to 0 over the run."""
+    gamma: Fraction = 0.99
+    """The discount."""
+    rollout: Few = 5
+    """Steps of each environment between updates."""
+    value_weight: NonNegative = 0.05
+    """The weight of the value's loss."""
+    entropy_weight: NonNegative = 0.01
+    """The weight of the entropy bonus."""
+    max_norm: NonNegative = 0.5
+    """A longer gradient is shortened to this. With 0, none is."""
+    std: Positive = 0.6
+    """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
+
+    def as_baseline(self) -> Self:
+        """The one-step actor-critic: one environment, and an update after every step."""
+        return replace(self, num_envs=1, rollout=1, workers=0)
+
+    def env_options(self, spec: Any) -> dict[str, Any]:
+        return wrappers.EMULATOR if wrappers.is_atari(spec) else {}
+
+    def wrap(self, env: gym.Env) -> gym.Env:
+        return wrappers.preprocess(env) if wrappers.is_atari(env.unwrapped.spec) else env
+
+    def workload(self) -> Workload:
+        steps = self.rollout * self.num_envs
+        return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
+
+
+PRESETS = {
+    "smoke": Config(steps=2_000, evaluations=4, eval_episodes=2, final_episodes=5),
+    "atari": Config(
+        env="BreakoutNoFrameskip-v4",
+        steps=10_000_000,
+        num_envs=16,
+        hidden=(512,),
+        lr=7e-4,
+        value_weight=0.25,
+        final_episodes=30,
+    ),
+}

@@ -1,0 +1,75 @@
+"""The settings and presets. Each field of `Config` is also a command-line flag."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings, Whole, Workload
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    actions = "continuous"
+    fixed_evaluation_seeds = True
+
+    env: str = "Pendulum-v1"
+    """A Gymnasium id, or module:Id for an environment of your own."""
+    steps: Count = 8_000
+    """Environment steps, summed over environments."""
+    hidden: tuple[Count, ...] = (64, 64)
+    """The sizes of the hidden layers."""
+    lr: Positive = 3e-3
+    """Adam's step size at first. It falls to 0 over the run."""
+    gamma: Fraction = 0.98
+    """The discount."""
+    tau: Fraction = 0.02
+    """How far the target networks move after each step of the actor."""
+    batch_size: Count = 128
+    """Transitions in each update."""
+    capacity: Count = 100_000
+    """Transitions that the memory holds."""
+    warmup: Whole = 1_000
+    """Environment steps before the first update. Their actions are random."""
+    train_every: Count = 1
+    """Environment steps per update."""
+    noise: NonNegative = 0.2
+    """The standard deviation of the noise on explored actions, which run from -1 to 1."""
+    twin: bool = False
+    """TD3's first fix: learn two critics, and take the lower in the target."""
+    delay: Few = 1
+    """TD3's second fix: steps of the critics for each step of the actor. TD3 takes 2."""
+    smoothing: NonNegative = 0.0
+    """TD3's third fix: the standard deviation of noise on the target's action. TD3 takes 0.2."""
+
+    def as_baseline(self) -> Self:
+        """No target networks: they are always equal to the online ones."""
+        return replace(self, tau=1.0, delay=1)
+
+    def workload(self) -> Workload:
+        return Workload(
+            hidden=self.hidden,
+            batch_size=self.batch_size,
+            steps_per_update=self.train_every,
+            warmup=self.warmup,
+            capacity=self.capacity,
+        )
+
+
+TD3 = Config(twin=True, delay=2, smoothing=0.2)
+PRESETS = {
+    "smoke": Config(steps=600, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2),
+    "td3": replace(TD3, tau=0.04),
+    "halfcheetah": replace(
+        TD3,
+        env="HalfCheetah-v5",
+        steps=1_000_000,
+        hidden=(256, 256),
+        lr=1e-3,
+        gamma=0.99,
+        tau=0.01,
+        capacity=1_000_000,
+        warmup=10_000,
+        train_every=2,
+        noise=0.1,
+        eval_episodes=5,
+    ),
+}

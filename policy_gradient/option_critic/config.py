@@ -1,0 +1,83 @@
+"""The settings and presets. Each field of `Config` is also a command-line flag."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings, Workload
+
+from fork import FORK
+from rooms import EAST_DOORWAY, FAR_CORNER, ROOMS
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    fixed_evaluation_seeds = True
+
+    env: str = ROOMS
+    """A Gymnasium id, or module:Id for an environment of your own."""
+    steps: Count = 200_000
+    """Environment steps, summed over environments."""
+    num_envs: Few = 16
+    """Environments stepped side by side."""
+    eval_episodes: Few = 30
+    """Episodes for each score during the run."""
+    moved: bool = True
+    """Half-way, move the goal from the east doorway to the far corner of the room below it."""
+    options: Few = 4
+    """How many options to learn."""
+    deliberation_cost: NonNegative = 0.02
+    """What ending an option costs, in reward."""
+    termination_critic: bool = False
+    """End options so that where they end is predictable, whatever the reward."""
+    epsilon: Fraction = 0.1
+    """The chance that the next option is a random one."""
+    hidden: tuple[Count, ...] = ()
+    """The sizes of the hidden layers. With none, and one-hot states, each network is a table."""
+    lr: Positive = 0.05
+    """Adam's step size for the options' policies."""
+    critic_lr: Positive = 0.01
+    """Adam's step size for their values."""
+    ending_lr: Positive = 0.01
+    """Adam's step size for their endings."""
+    gamma: Fraction = 0.97
+    """The discount."""
+    lam: Fraction = 0.9
+    """GAE's lambda."""
+    rollout: Count = 8
+    """Steps of each environment in each update."""
+    entropy_weight: NonNegative = 0.01
+    """The weight of the entropy bonus."""
+
+    def as_baseline(self) -> Self:
+        """One option, which is a plain actor-critic."""
+        return replace(self, options=1, deliberation_cost=0.0)
+
+    @property
+    def goal(self) -> tuple[int, int]:
+        return FAR_CORNER if self.moved else EAST_DOORWAY
+
+    @property
+    def in_rooms(self) -> bool:
+        return self.env.rpartition(":")[2] in (ROOMS, ROOMS.removesuffix("-v0"))
+
+    def env_options(self, spec: Any) -> dict[str, Any]:
+        return {"goal": self.goal} if self.in_rooms else {}
+
+    def workload(self) -> Workload:
+        steps = self.rollout * self.num_envs
+        return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
+
+
+PRESETS = {
+    "smoke": Config(steps=5_120, evaluations=4, eval_episodes=2, final_episodes=5),
+    "termination_critic": Config(termination_critic=True, deliberation_cost=0.0, ending_lr=0.03),
+    "fork": Config(
+        env=FORK,
+        steps=240_000,
+        deliberation_cost=0.6,
+        epsilon=0.2,
+        lr=0.02,
+        critic_lr=0.003,
+        ending_lr=0.1,
+    ),
+}

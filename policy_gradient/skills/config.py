@@ -1,0 +1,77 @@
+"""The settings and presets. Each field of `Config` is also a command-line flag."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import gymnasium as gym
+
+from rlcourse.errors import UserError
+from rlcourse.settings import Count, Few, Fraction, Positive, Settings, Whole, Workload
+
+from plane import PLANE
+from wrappers import WithSkill
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    actions = "continuous"
+    fixed_evaluation_seeds = True
+
+    env: str = PLANE
+    """A Gymnasium id, or module:Id for an environment of your own. Its rewards are ignored."""
+    steps: Count = 16_000
+    """Environment steps, summed over environments."""
+    num_envs: Few = 4
+    """Environments stepped side by side."""
+    eval_episodes: Few = 30
+    """Episodes for each score during the run."""
+    skills: Few = 8
+    """How many skills to learn."""
+    diversity: bool = True
+    """Reward each skill for states that give it away."""
+    hidden: tuple[Count, ...] = (64, 64)
+    """The sizes of the hidden layers."""
+    lr: Positive = 3e-3
+    """Adam's step size at first. It falls to 0 over the run."""
+    gamma: Fraction = 0.9
+    """The discount."""
+    tau: Fraction = 0.02
+    """How far the target networks move after each update."""
+    batch_size: Count = 128
+    """Transitions in each update."""
+    capacity: Count = 4_000
+    """Transitions that the memory holds. Old ones show the skills as they no longer are."""
+    warmup: Whole = 500
+    """Environment steps before the first update."""
+    train_every: Count = 4
+    """Environment steps per update."""
+    alpha: Positive = 0.1
+    """The temperature: what a unit of entropy is worth in reward."""
+    entropy: bool = True
+    """Count the policy's entropy as reward."""
+
+    def as_baseline(self) -> Self:
+        """No diversity reward: each skill only maximises its entropy."""
+        return replace(self, diversity=False)
+
+    def wrap(self, env: gym.Env) -> gym.Env:
+        return WithSkill(env, self.skills)
+
+    def validate(self) -> None:
+        super().validate()
+        if self.skills < 2:
+            raise UserError("--skills must be 2 or more, or there is nothing to tell apart")
+
+    def workload(self) -> Workload:
+        return Workload(
+            hidden=self.hidden,
+            batch_size=self.batch_size,
+            steps_per_update=self.train_every,
+            warmup=self.warmup,
+            capacity=self.capacity,
+        )
+
+
+PRESETS = {
+    "smoke": Config(steps=800, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2),
+}

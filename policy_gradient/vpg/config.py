@@ -1,0 +1,45 @@
+"""The settings and presets. Each field of `Config` is also a command-line flag."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rlcourse.settings import Count, Few, Fraction, Positive, Settings, Workload
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    actions = "either"
+    compiles = False
+    fixed_evaluation_seeds = True
+
+    steps: Count = 60_000
+    """Environment steps, summed over environments."""
+    hidden: tuple[Count, ...] = (64, 64)
+    """The sizes of the hidden layers."""
+    lr: Positive = 5e-3
+    """Adam's step size for the policy at first. It falls to 0 over the run."""
+    critic_lr: Positive = 1e-2
+    """Adam's step size for the value function."""
+    gamma: Fraction = 0.99
+    """The discount."""
+    rollout: Count = 500
+    """An update waits until the finished episodes hold this many steps for each environment."""
+    value_steps: Few = 5
+    """Gradient steps on the value function for each one on the policy."""
+    std: Positive = 0.6
+    """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
+    value_baseline: bool = True
+    """Subtract a learned V(s) from each return."""
+
+    def as_baseline(self) -> Self:
+        """No value baseline: each action is weighed by its return alone."""
+        return replace(self, value_baseline=False)
+
+    def workload(self) -> Workload:
+        steps = self.rollout * self.num_envs
+        return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
+
+
+PRESETS = {
+    "smoke": Config(steps=2_000, rollout=100, evaluations=4, eval_episodes=2, final_episodes=5),
+}

@@ -1,0 +1,32 @@
+"""How a run's updates are computed. The run holds its mode, and applies it while it trains."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Mode:
+    device: str = "cpu"
+    compiles: bool = False
+    bfloat16: bool = False
+    while_compiling: Callable[[], AbstractContextManager[Any]] = nullcontext
+
+    updating: bool = False  # only then is bfloat16 used, so that acting keeps its precision
+    compiled: dict[tuple[str, int], Any] = field(default_factory=dict)  # by method and agent
+    eager: set[str] = field(default_factory=set)  # the methods that cannot stay compiled
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+# Outside a run, as in the checks, an update is an ordinary method.
+_current: ContextVar[Mode | None] = ContextVar("mode", default=None)
+current = _current.get

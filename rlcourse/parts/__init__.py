@@ -1,0 +1,1 @@
+"""Building blocks that lessons import: layers, schedules, and copies of earlier lessons' files."""

@@ -1,0 +1,77 @@
+# Synced copy of policy_gradient/vpg/distributions.py; edit that file.
+"""From a network's outputs to a random action, and from an action to its log-probability.
+
+Acting works on NumPy arrays, and learning on tensors. Both have one row for each observation.
+"""
+
+import math
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box, Discrete
+from torch import Tensor, nn
+
+HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+
+class Categorical(nn.Module):
+    """For discrete actions. The outputs are logits, and pi = softmax(logits)."""
+
+    def __init__(self, actions: int) -> None:
+        super().__init__()
+        self.outputs = actions
+
+    def mode(self, logits: np.ndarray) -> np.ndarray:
+        return logits.argmax(1)
+
+    def sample(self, logits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw each row's action with probability softmax(logits).
+
+        a = argmax(logits + Gumbel noise) does exactly that, with no sum to normalise.
+        """
+        return (logits + rng.gumbel(size=logits.shape)).argmax(1)
+
+    def log_prob(self, logits: Tensor, action: Tensor) -> Tensor:
+        """log pi(a) = logits[a] - log sum exp(logits), shape (batch,)."""
+        return logits.log_softmax(1).gather(1, action.unsqueeze(1)).squeeze(1)
+
+    def entropy(self, logits: Tensor) -> Tensor:
+        log_probs = logits.log_softmax(1)
+        return -(log_probs.exp() * log_probs).sum(1)
+
+
+class Gaussian(nn.Module):
+    """For continuous actions. The outputs are means, and the spread is learned beside them."""
+
+    def __init__(self, actions: int, std: float) -> None:
+        super().__init__()
+        self.outputs = actions
+        self.log_std = nn.Parameter(torch.full((actions,), math.log(std)))
+
+    def mode(self, mean: np.ndarray) -> np.ndarray:
+        return mean
+
+    def sample(self, mean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw a = mean + exp(log_std) * N(0, 1), as float32.
+
+        Do not clip it. The environment does, and the log-probability is that of the draw.
+        """
+        std = np.exp(self.log_std.numpy(force=True))
+        return mean + std * rng.standard_normal(mean.shape, np.float32)
+
+    def log_prob(self, mean: Tensor, action: Tensor) -> Tensor:
+        """The log-density of each row's action, shape (batch,).
+
+        sum over its numbers of  -((a - mean) / std)^2 / 2 - log std - log(2 pi) / 2
+        """
+        z = (action - mean) / self.log_std.exp()
+        return (-0.5 * z.square() - self.log_std - HALF_LOG_TWO_PI).sum(1)
+
+    def entropy(self, mean: Tensor) -> Tensor:
+        return (self.log_std + 0.5 + HALF_LOG_TWO_PI).sum().expand(len(mean))
+
+
+def distribution_for(actions: Box | Discrete, std: float) -> Categorical | Gaussian:
+    if isinstance(actions, Discrete):
+        return Categorical(int(actions.n))
+    return Gaussian(actions.shape[0], std)

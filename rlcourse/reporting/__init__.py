@@ -1,0 +1,1 @@
+"""What a run shows: progress, tables, plots, videos, and its verdict beside a reference."""

@@ -1,0 +1,86 @@
+"""The agent in motion: a GIF, drawn with no display, or a window."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from rlcourse.envs.adapter import Env
+from rlcourse.envs.playing import episode_seeds, play_episode
+from rlcourse.errors import UserError, note
+from rlcourse.files import write_atomically
+from rlcourse.settings import Settings
+
+MOST_FRAMES = 100
+MOST_STEPS = 2_000  # of one episode
+FEWEST_STEPS, MOST_EPISODES = 40, 8  # short episodes are shown one after another
+PAUSE = 6  # frames, after each episode
+WIDTH = 300
+
+
+def render_modes(settings: Settings) -> Sequence[str]:
+    env = Env(settings)
+    env.gym.close()
+    return env.gym.metadata.get("render_modes") or ()
+
+
+def save_gif(settings: Settings, agent: Any, path: Path) -> bool:
+    """Film the first final episodes. A failure here costs the GIF and nothing else."""
+    if "rgb_array" not in render_modes(settings):
+        note(f"no GIF: {settings.env} does not render to an array")
+        return False
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            frames, seconds_each = _film(settings, agent)
+    except Exception as error:
+        note(f"no GIF: rendering {settings.env} failed with {error!r}")
+        return False
+    with write_atomically(path) as file:
+        timing = {"duration": max(20, round(1000 * seconds_each)), "loop": 0}
+        frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], **timing)
+    return True
+
+
+def _film(settings: Settings, agent: Any) -> tuple[list[Image.Image], float]:
+    env = Env(settings, "rgb_array")
+    # Drawing costs far more than playing, so play first, to learn how many frames to skip.
+    lengths: dict[int, int] = {}
+    for seed in episode_seeds(settings, "final", MOST_EPISODES):
+        if sum(lengths.values()) < FEWEST_STEPS:
+            lengths[seed] = sum(1 for _ in islice(play_episode(env, agent, seed), MOST_STEPS))
+    stride = -(-sum(lengths.values()) // MOST_FRAMES)
+
+    def frame() -> Image.Image:
+        image = Image.fromarray(env.gym.render())
+        image = image.reduce(max(1, round(image.width / WIDTH)))
+        return image.quantize(64, Image.Quantize.FASTOCTREE)
+
+    frames = []
+    for seed, length in lengths.items():
+        env.reset(seed)
+        frames.append(frame())
+        steps = islice(play_episode(env, agent, seed), (length - 1) % stride, length, stride)
+        frames += [frame() for _ in steps]
+        frames += frames[-1:] * PAUSE
+    env.gym.close()
+    return frames, stride / (env.gym.metadata.get("render_fps") or 30)
+
+
+def watch(settings: Settings, agent: Any, episodes: int = 3) -> None:
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
+    if sys.platform == "linux" and not any(map(os.environ.get, displays)):
+        raise UserError("--watch needs a display and there is none. Leave it out to get a GIF.")
+    if ("rgb_array" if settings.renders else "human") not in render_modes(settings):
+        raise UserError(f"--watch cannot show {settings.env}: it has no 'human' render mode")
+    env = Env(settings, "human")
+    for seed in episode_seeds(settings, "final", episodes):
+        steps = sum(1 for _ in play_episode(env, agent, seed))
+        print(f"score {env.score:.4g} in {steps} steps")
+    env.gym.close()

@@ -1,0 +1,286 @@
+"""The object that a lesson's `train` is handed. It counts the steps, and between two of them it
+evaluates, logs and saves."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlcourse import ranks
+from rlcourse.envs.adapter import Env
+from rlcourse.envs.playing import episode_seeds, play_episode
+from rlcourse.envs.vector import VectorEnv
+from rlcourse.errors import UserError, note
+from rlcourse.fast.mode import Mode
+from rlcourse.parts.transitions import Transition
+from rlcourse.reporting.progress import Progress
+from rlcourse.settings import Settings
+from rlcourse.storage import checkpoint, run_folder, state
+from rlcourse.training import signals
+from rlcourse.training.evaluation import Evaluator
+from rlcourse.training.randomness import GlobalRandomness
+
+SAVE_EVERY_SECONDS = 10
+TURNS_PER_MEETING = 50  # ranks agree on saving and stopping only this often, since they must wait
+WORK_PER_SAVE = 25  # a large memory is saved less often, so that saving stays under 4% of the run
+
+
+class Run:
+    folder: Path  # there once `steps` has begun, so that a refused run leaves nothing behind
+
+    def __init__(self, settings: Settings, open_folder: Callable[[], Path]) -> None:
+        self.settings = settings
+        self.mode = Mode(
+            device="cuda" if settings.device == "cuda" else "cpu",
+            compiles=settings.compile == "on",
+            bfloat16=settings.precision == "bfloat16",
+            while_compiling=signals.interruptible,
+        )
+        self._open_folder = open_folder
+        self._randomness = GlobalRandomness()
+        self._randomness.seed(settings.seed)
+        streams = np.random.default_rng(settings.seed).spawn(2 * ranks.size)
+        self.rng, self._episode_rng = streams[2 * ranks.rank :][:2]
+        self.evaluator = Evaluator(settings)
+        self._tracked: dict[str, Any] = {}
+        self._episode_state: dict[str, Any] = {}
+        self._envs: VectorEnv | None = None
+        self._opening: tuple[Settings, int] | None = None
+
+        self.step = self._previous_step = self.updates = 0
+        self.rows: list[dict[str, float]] = []
+        self._totals: dict[str, float] = {}  # of what was logged since the last row
+        self._counts: dict[str, int] = {}
+        self._best: dict[str, Any] = {}
+        self._started = self._saved_at = time.monotonic()
+        self._save_seconds = [0.0, 0.0]  # the last two, so that one slow write stretches nothing
+
+    def make_envs(self) -> VectorEnv:
+        self._envs = VectorEnv(self.settings, self._episode_rng)
+        return self._envs
+
+    def begin_with(self, settings: Settings, until: int) -> None:
+        """Train and evaluate on another task up to this step. No agent from then is kept."""
+        self._opening = settings, until
+
+    def track(self, **things: Any) -> None:
+        """Save and restore these with the run. The one called `agent` is scored through `act`.
+
+        If a resumed run has to abandon its episodes, those that have an `interrupt()` are told.
+        """
+        self._tracked |= things
+
+    def track_episodes(self, **things: Any) -> None:
+        """Like `track`, for what is only valid if the unfinished episodes can be restored too."""
+        self._episode_state |= things
+
+    @property
+    def agent(self) -> Any:
+        return self._tracked["agent"]
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def due(self, period: int) -> int:
+        """How many multiples of `period` this rank's steps reach: with one environment, 0 or 1."""
+        period *= ranks.size
+        return self.step // period - self._previous_step // period
+
+    def log_update(self, **values: Tensor | float) -> None:
+        """Count one update, and `log` its values."""
+        self.updates += ranks.size  # each rank has learned from a batch of its own
+        self.log(**values)
+
+    def log(self, **values: Tensor | float) -> None:
+        """Each value becomes a column of metrics.csv, averaged between rows."""
+        for name, value in values.items():
+            number = value.item() if isinstance(value, Tensor) else float(value)
+            if not math.isfinite(number):
+                raise self._diverged(f"the {name} is {'NaN' if math.isnan(number) else number}")
+            self._totals[name] = self._totals.get(name, 0.0) + number
+            self._counts[name] = self._counts.get(name, 0) + 1
+
+    def episode(self, most_steps: int | None = None, number: int = 0) -> list[Transition]:
+        """One fresh episode of the agent, or its beginning, for a lesson's picture."""
+        seed = episode_seeds(self.settings, "final", number + 1)[-1]
+        return list(islice(play_episode(Env(self.settings), self.agent, seed), most_steps))
+
+    def steps(self) -> Iterator[int]:
+        """Yield the number of environment steps that will have been taken after this turn.
+
+        Afterwards the agent is the one that scored best.
+        """
+        self.folder = self._open_folder()
+        self._start_alike()
+        if self._opening:
+            self._change_task(self._opening[0])
+        self._resume()
+        total, evaluations = self.settings.steps, self.settings.evaluations
+        stride = self.settings.num_envs * ranks.size * self.settings.steps_per_action
+        writes_events = self.settings.tensorboard and ranks.rank == 0
+        progress = Progress(
+            self.step, total, self.folder / "tensorboard" if writes_events else None
+        )
+        stop, next_look = None, 0.0
+        signals.defer(True)
+        try:
+            while self.step < total and not stop:
+                if self._opening and self.step <= self._opening[1] < self.step + stride:
+                    self._change_task(self.settings)
+                    self._interrupt()
+                self._previous_step = self.step
+                self.step += stride
+                yield self.step
+                if self.step * evaluations // total > self._previous_step * evaluations // total:
+                    progress.report(self._evaluate())
+                    stop = self._meet(save_after=0)
+                elif ranks.size > 1:
+                    if self.step // stride % TURNS_PER_MEETING == 0:
+                        progress.advance(self.step)
+                        stop = self._meet(SAVE_EVERY_SECONDS)
+                elif signals.pending or time.monotonic() > next_look:
+                    next_look = time.monotonic() + 0.1
+                    progress.advance(self.step)
+                    stop = self._meet(SAVE_EVERY_SECONDS)
+        finally:
+            progress.close()
+        self._save()
+        if stop:
+            raise stop
+        signals.defer(False)
+        state.restore(self.agent, self._best["agent"])
+
+    def load_best_agent(self, run_folder: Path) -> None:
+        with checkpoint.load(run_folder) as saved:
+            if not saved or not saved["best"]:
+                raise UserError(f"{run_folder} has no evaluated agent yet; --resume it first")
+            state.restore(self.agent, saved["best"]["agent"])
+
+    def _change_task(self, settings: Settings) -> None:
+        assert self._envs
+        self._envs.change_task(settings)
+        self.evaluator, self._best = Evaluator(settings), {}
+
+    def _interrupt(self) -> None:
+        for thing in self._tracked.values():
+            if hasattr(thing, "interrupt"):
+                thing.interrupt()
+
+    def _evaluate(self) -> dict[str, float]:
+        self._require_finite_agent()
+        score = self.evaluator.selection_score(self.agent, self.step)
+        if not math.isfinite(score):
+            raise self._diverged("the score is NaN or infinite")
+        if not self._best or score >= self._best["score"]:
+            agent = copy.deepcopy(state.capture(self.agent))
+            self._best = {"step": self.step, "score": score, "agent": agent}
+
+        row = {"step": self.step, "score": score}
+        totals = ranks.gather(self._totals)
+        for name, count in self._counts.items():
+            row[name] = sum(one[name] for one in totals) / (count * ranks.size)
+        if self._envs:
+            if recent := [x for one in ranks.gather(self._envs.recent_scores) for x in one]:
+                row["train_score"] = float(np.mean(recent))
+            row["episodes"] = sum(ranks.gather(self._envs.finished))
+        row |= {"updates": self.updates, "seconds": round(self.seconds, 2)}
+        self._totals, self._counts = {}, {}
+        self.rows.append(row)
+        if ranks.rank == 0:
+            run_folder.write_metrics(self.folder, self.rows)
+        return row
+
+    def _require_finite_agent(self) -> None:
+        tensors: list[Tensor] = []
+        state.capture(self.agent, tensors.append)
+        if not all(np.isfinite(tensor.numpy(force=True)).all() for tensor in tensors):
+            raise self._diverged("the agent's weights or gradients are NaN or infinite")
+
+    def _diverged(self, what: str) -> UserError:
+        saved = (self.folder / checkpoint.LATEST).exists()
+        kept = (
+            f"The last good checkpoint is in {self.folder}." if saved else "Nothing was saved yet."
+        )
+        return UserError(
+            f"{what} at step {self.step}, so the run has stopped. {kept}"
+            " Look for NaN rewards or observations, or lower --lr."
+        )
+
+    def _meet(self, save_after: float) -> signals.Stopped | None:
+        """Save if that is due on any rank. Return the reason to stop, if any rank has one."""
+        interval = max(save_after, WORK_PER_SAVE * min(self._save_seconds))
+        due = time.monotonic() - self._saved_at > interval
+        wishes = ranks.gather((due, signals.pending))
+        stop = next((pending for _, pending in wishes if pending), None)
+        if not stop and any(due for due, _ in wishes):
+            self._save()
+        return stop
+
+    def _start_alike(self) -> None:
+        """Give all ranks the first one's agent, and then random numbers of their own."""
+        if ranks.size > 1:
+            tensors: list[Tensor] = []
+            state.capture(self.agent, tensors.append)
+            firsts = ranks.from_first([tensor.numpy(force=True) for tensor in tensors])
+            for tensor, first in zip(tensors, firsts, strict=True):
+                tensor.detach().copy_(torch.from_numpy(first))
+            self._randomness.seed(int(self.rng.integers(2**32)))
+
+    @property
+    def _own_folder(self) -> Path:
+        return self.folder / f"rank_{ranks.rank}" if ranks.rank else self.folder
+
+    def _save(self) -> None:
+        started = time.monotonic()
+        self._require_finite_agent()
+        content = {
+            "step": self.step,
+            "updates": self.updates,
+            "seconds": self.seconds,
+            "rows": self.rows,
+            "totals": self._totals,
+            "counts": self._counts,
+            "best": self._best,
+            "tracked": state.capture(self._tracked),
+            "envs": state.capture(self._envs),
+            "episodes": state.capture(self._episode_state),
+            "randomness": state.capture([self.rng, self._randomness]),
+        }
+        checkpoint.save(self._own_folder, content)
+        ranks.gather(None)  # no rank gets more than one checkpoint ahead of another
+        self._saved_at = time.monotonic()
+        self._save_seconds = [self._save_seconds[-1], self._saved_at - started]
+
+    def _resume(self) -> None:
+        if ranks.size > 1:
+            checkpoint.agree_between_ranks(self._own_folder)
+        with checkpoint.load(self._own_folder, repair=True) as saved:
+            if saved is None:
+                return
+            self.step, self.updates = int(saved["step"]), int(saved["updates"])
+            if self._opening and self.step > self._opening[1]:
+                self._change_task(self.settings)
+            self._started -= saved["seconds"]
+            self.rows, self._totals, self._counts = saved["rows"], saved["totals"], saved["counts"]
+            self._best = copy.deepcopy(saved["best"])
+            state.restore(self._tracked, saved["tracked"])
+            state.restore(self._envs, saved["envs"])
+            if self._envs and not self._envs.restored_exactly:
+                note(
+                    f"{self.settings.env} gave other observations for the same seed and actions,"
+                    " so the run goes on with new episodes"
+                )
+                self._interrupt()
+            else:
+                state.restore(self._episode_state, saved["episodes"])
+            state.restore([self.rng, self._randomness], saved["randomness"])
+        if ranks.rank == 0:
+            run_folder.write_metrics(self.folder, self.rows)

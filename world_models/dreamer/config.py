@@ -1,0 +1,168 @@
+"""The settings and presets. Each field of `Config` is also a command-line flag."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import gymnasium as gym
+
+from rlcourse.errors import UserError
+from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings, Whole, Workload
+
+from repeat import Repeat
+from switch import SWITCHED
+from wrappers import Frames
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    actions = "either"
+    images = True
+    fixed_evaluation_seeds = True
+
+    env: str = "Pendulum-v1"
+    """Any Gymnasium id that renders, or module:Id for an environment of your own."""
+    steps: Count = 14_000
+    """Environment steps, summed over environments. Each repeat of an action counts."""
+    num_envs: Few = 2
+    """Environments stepped side by side."""
+    action_repeat: Few = 2
+    """Environment steps that each action is held for."""
+    pixels: bool = True
+    """The agent sees frames only. Without, it sees the environment's own observation."""
+    size: Few = 24
+    """The side of a frame, in pixels."""
+    colour: bool = False
+    """Keep the frames' three colours."""
+    depth: Few = 16
+    """Feature maps in the first convolution. Each later one has twice as many."""
+    recurrent_size: Few = 64
+    """The size of h, the state's deterministic part."""
+    latent: Few = 8
+    """The size of z, its random part."""
+    hidden: tuple[Count, ...] = (64, 64)
+    """The sizes of the hidden layers in the heads, the actor and the critic."""
+    lr: Positive = 3e-3
+    """Adam's step size for the world model. Over the last half of the run all three fall to 0."""
+    actor_lr: Positive = 1e-3
+    """Adam's step size for the actor."""
+    critic_lr: Positive = 2e-3
+    """Adam's step size for the critic."""
+    image_weight: NonNegative = 4.0
+    """The weight of the frames' loss. The KL's is 1."""
+    reward_weight: NonNegative = 10.0
+    """The weight of the reward's and the continuation's losses."""
+    free_nats: NonNegative = 1.0
+    """A posterior this close to the prior is not pulled any closer."""
+    gamma: Fraction = 0.97
+    """The discount for each action."""
+    lam: Fraction = 0.95
+    """The lambda of the returns. At 0 they trust the critic, and at 1 the dream."""
+    horizon: Few = 12
+    """Actions in each dream."""
+    dream_every: Few = 3
+    """A dream starts from one in this many of each sequence's states."""
+    entropy_weight: NonNegative = 0.003
+    """The weight of the actor's entropy bonus."""
+    tau: Fraction = 0.05
+    """How far the target critic moves after each update."""
+    batch_size: Count = 24
+    """Sequences in each update."""
+    sequence_length: Few = 12
+    """Frames in each sequence."""
+    capacity: Count = 100_000
+    """Frames that the memory holds."""
+    warmup: Whole = 1_000
+    """Environment steps before the first update."""
+    train_every: Count = 4
+    """Environment steps per update."""
+
+    def as_baseline(self) -> Self:
+        """No dreaming ahead: the actor is trained on one imagined step."""
+        return replace(self, horizon=1)
+
+    @property
+    def renders(self) -> bool:
+        return self.pixels
+
+    def wrap(self, env: gym.Env) -> gym.Env:
+        env = Repeat(env, self.action_repeat)
+        if self.pixels:
+            return Frames(env, self.size, self.colour)
+        return gym.wrappers.FlattenObservation(env)
+
+    def validate(self) -> None:
+        super().validate()
+        if self.capacity < self.num_envs * self.sequence_length:
+            raise UserError("--capacity must hold a --sequence-length for each of --num-envs")
+
+    def workload(self) -> Workload:
+        return Workload(
+            hidden=self.hidden,
+            batch_size=self.batch_size,
+            steps_per_update=self.train_every,
+            warmup=self.warmup,
+            capacity=self.capacity,
+            sequence_length=self.sequence_length,
+        )
+
+    @property
+    def steps_per_action(self) -> int:
+        return self.action_repeat
+
+
+STATE = Config(pixels=False, image_weight=50.0, steps=9_000)
+PRESETS = {
+    "smoke": Config(
+        steps=1_200,
+        warmup=200,
+        train_every=40,
+        batch_size=4,
+        sequence_length=4,
+        horizon=3,
+        evaluations=3,
+        eval_episodes=2,
+        final_episodes=2,
+    ),
+    "state": STATE,
+    "discrete": replace(STATE, env=SWITCHED, steps=11_000, entropy_weight=0.02),
+    "cartpole_swingup": replace(
+        STATE,
+        env="dm_control/cartpole-swingup-v0",
+        steps=100_000,
+        action_repeat=4,
+        gamma=0.99,
+        horizon=16,
+        warmup=4_000,
+        train_every=20,
+        evaluations=10,
+        eval_episodes=3,
+        final_episodes=20,
+    ),
+    "paper": Config(
+        env="dm_control/walker-walk-v0",
+        steps=1_000_000,
+        size=64,
+        colour=True,
+        depth=32,
+        recurrent_size=200,
+        latent=30,
+        hidden=(300, 300, 300),
+        lr=6e-4,
+        actor_lr=8e-5,
+        critic_lr=8e-5,
+        image_weight=1.0,
+        reward_weight=1.0,
+        free_nats=3.0,
+        gamma=0.99,
+        horizon=15,
+        dream_every=1,
+        entropy_weight=1e-4,
+        batch_size=50,
+        sequence_length=50,
+        capacity=520_000,
+        warmup=5_000,
+        train_every=10,
+        eval_episodes=3,
+        final_episodes=10,
+    ),
+}
