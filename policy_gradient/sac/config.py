@@ -18,26 +18,26 @@ class Config(Settings):
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.98
-    """The discount."""
+    """The discount factor."""
     tau: Fraction = 0.02
-    """How far the target networks move after each update."""
+    """The Polyak averaging coefficient: how far the target networks move after each update."""
     batch_size: Count = 128
-    """Transitions in each update."""
+    """The batch size: transitions sampled for each update."""
     capacity: Count = 100_000
-    """Transitions that the memory holds."""
+    """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update. Their actions are random."""
     train_every: Count = 1
     """Environment steps per update."""
     alpha: Positive = 0.2
-    """The temperature at first: what a unit of entropy is worth in reward. It is then learned."""
+    """The initial temperature: the weight of the entropy bonus. It is then learned."""
     entropy: bool = True
-    """Count the policy's entropy as reward."""
+    """Maximum-entropy RL: add an entropy bonus to the reward."""
 
     def as_baseline(self) -> Self:
-        """No entropy term: the policy is free to stop being random."""
+        """No entropy bonus: the policy is free to become deterministic."""
         return replace(self, entropy=False)
 
     def workload(self) -> Workload:

@@ -1,4 +1,4 @@
-"""The lesson's picture: the critic's value for every action, and how the policy spreads out."""
+"""The lesson's picture: the critic's value for every action, and the policy's distribution."""
 
 from pathlib import Path
 
@@ -11,20 +11,30 @@ from rlcourse.reporting import plots
 from agent import Agent
 
 
+def q_values(agent: Agent, observation: np.ndarray, sweep: np.ndarray) -> np.ndarray:
+    """Q(s, a) as the first action dimension sweeps its range. The actor chooses the others."""
+    observations = np.tile(observation, (len(sweep), 1))
+    actions = agent.act(observations)
+    actions[:, 0] = sweep
+    device = agent.config.device
+    values = agent.critics[0](
+        torch.as_tensor(observations, device=device), torch.as_tensor(actions, device=device)
+    )
+    return values.numpy(force=True)
+
+
 def draw_choices(agent: Agent, episode: list[Transition], path: Path) -> None:
     sweep = np.linspace(-1, 1, 201)
     with plots.figure(path, 3, (10, 3.6)) as panels:
-        for axes, share in zip(panels, (0.0, 0.1, 0.9), strict=True):
-            t = int(share * len(episode))
-            observation = np.tile(episode[t].observation, (len(sweep), 1))
-            action = agent.act(observation)
-            action[:, 0] = sweep
-            inputs = [torch.as_tensor(x, device=agent.config.device) for x in (observation, action)]
-            axes.plot(sweep, agent.critics[0](*inputs).numpy(force=True), label="Q(s, a)")
-            mean, std = agent.gaussian(observation[:1])
-            draws = np.tanh(np.random.default_rng(0).normal(mean[0, 0], std[0, 0], 20_000))
-            behind = axes.twinx()
-            behind.hist(draws, 40, range=(-1, 1), color="tab:orange", alpha=0.4)
-            behind.set_axis_off()
-            axes.fill_between([], [], color="tab:orange", alpha=0.4, label="the policy's draws")
-            axes.set(title=f"step {t} of an episode", xlabel="the action's first number")
+        for axes, progress in zip(panels, (0.0, 0.1, 0.9), strict=True):
+            t = int(progress * len(episode))
+            observation = episode[t].observation
+            axes.plot(sweep, q_values(agent, observation, sweep), label="Q(s, a)")
+
+            mean, std = agent.gaussian(observation[None])
+            samples = np.tanh(np.random.default_rng(0).normal(mean[0, 0], std[0, 0], 20_000))
+            histogram = axes.twinx()
+            histogram.hist(samples, 40, range=(-1, 1), color="tab:orange", alpha=0.4)
+            histogram.set_axis_off()
+            axes.fill_between([], [], color="tab:orange", alpha=0.4, label="the policy's samples")
+            axes.set(title=f"step {t} of an episode", xlabel="first action dimension")

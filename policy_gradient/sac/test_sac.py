@@ -3,9 +3,12 @@
 import numpy as np
 import torch
 from gymnasium.spaces import Box
+from torch.nn.functional import mse_loss
 
 from rlcourse.checks import check, close, expect, load, pick, require
 from rlcourse.checks.fakes import fill, give_critics, require_fresh_noise, tensors
+from rlcourse.checks.updates import expect_descent, record_update
+from rlcourse.parts.transitions import Batch
 
 from agent import Agent
 from config import Config
@@ -40,7 +43,7 @@ def test_squashing():
     mistakes = {
         "the correction for tanh is missing": case["uncorrected"],
         "the correction for tanh has the wrong sign": case["wrong_sign"],
-        "the action's numbers are averaged, not summed": case["averaged"],
+        "the action dimensions are averaged, not summed": case["averaged"],
     }
     expect("log pi(a)", log_prob, case["log_prob"], given, mistakes)
     require(action.requires_grad, "no gradient flows through the action: do not use .sample()")
@@ -53,7 +56,7 @@ def test_exploration():
     expect("the shape of the actions", actions.shape, [4000, 1], given)
     require(np.abs(actions).max() < 1, "the action is not squashed by tanh")
     u = np.arctanh(actions)
-    mistakes = {"there is no noise, or all rows share one draw": 0}
+    mistakes = {"there is no noise, or all rows share one noise sample": 0}
     expect("the std before the tanh", u.std(), given["std"], given, mistakes, tolerance=0.05)
     expect("the mean before the tanh", u.mean(), given["mean"], given, tolerance=0.07)
 
@@ -64,8 +67,8 @@ def test_soft_target():
     mistakes = {
         "the target bootstraps past the end of the task": CASE["past_the_end"],
         "the next state's entropy is left out": CASE["no_entropy"],
-        "entropy is punished, not rewarded": CASE["entropy_punished"],
-        "the higher of the twins is taken": CASE["higher"],
+        "entropy is penalised, not rewarded": CASE["entropy_punished"],
+        "the higher of the twin critics is taken": CASE["higher"],
         "the online critics value the next state": CASE["online_critics"],
     }
     target = agent.td_target(batch, NOISE)
@@ -81,8 +84,8 @@ def test_actor_loss():
     mistakes = {
         "the sign is reversed, so the actor seeks the worst action": -CASE["actor_loss"],
         "the entropy is left out": CASE["actor_no_entropy"],
-        "entropy is punished, not rewarded": CASE["actor_punished"],
-        "the target critics judge the action": CASE["actor_targets"],
+        "entropy is penalised, not rewarded": CASE["actor_punished"],
+        "the target critics value the action": CASE["actor_targets"],
     }
     given = GIVEN | pick(CASE, "critics")
     expect("the loss", loss, CASE["actor_loss"], given, mistakes)
@@ -111,23 +114,35 @@ def test_temperature():
     require(leak is None, "the temperature's loss trains the actor: detach log_prob")
 
 
+def record_samples(agent):
+    """A list that gains the observations and the noise of each call to `agent.sample`."""
+    calls, sample = [], agent.sample
+
+    def recording(observation, noise):
+        calls.append((observation, noise))
+        return sample(observation, noise)
+
+    agent.sample = recording
+    return calls
+
+
+def last_noise(calls, observation):
+    noises = [noise for seen, noise in calls if torch.equal(seen, observation)]
+    require(noises, "the update must call both td_target and actor_loss")
+    return noises[-1]
+
+
 @check
 def test_update():
     agent, batch = agent_and_batch(tau=0.5, lr=0.1)
-    watched = {
-        "the actor": agent.actor[1].weight,
-        "the temperature": agent.log_alpha,
-        "the first critic": agent.critics[0].head.weight,
-        "the second critic": agent.critics[1].head.weight,
-    }
-    before = {name: weight.detach().clone() for name, weight in watched.items()}
-    loss = agent.learn(batch._replace(terminated=torch.ones(3, dtype=torch.bool)))[0]
+    metrics = agent.learn(batch._replace(terminated=torch.ones(3, dtype=torch.bool)))
+    names = {"critic_loss", "actor_loss", "entropy", "alpha"}
+    named = isinstance(metrics, dict) and names <= metrics.keys()
+    require(named, f"return a dict of metrics, with the keys {sorted(names)}")
     given = pick(CASE, "critics", "action", "reward") | {"terminated": "all"}
     mistakes = {"the two losses are averaged, not summed": CASE["final_critic_loss"] / 2}
-    expect("the critics' loss", loss, CASE["final_critic_loss"], given, mistakes)
-    for name, weight in watched.items():
-        require(not close(weight, before[name]), f"{name} is not trained")
-    old, new = CASE["target_critics"][1], watched["the second critic"][0].detach().numpy()
+    expect("the critics' loss", metrics["critic_loss"], CASE["final_critic_loss"], given, mistakes)
+    old, new = CASE["target_critics"][1], agent.critics[1].head.weight[0].detach().numpy()
     mistakes = {
         "the targets do not move: are polyak's arguments swapped?": old,
         "the targets are copied, not averaged": new,
@@ -136,8 +151,34 @@ def test_update():
     expect("the second target critic", found, (old + new) / 2, {"tau": 0.5}, mistakes)
 
     agent, batch = agent_and_batch(entropy=False, lr=0.1)
-    draws, sample = [], agent.sample
-    agent.sample = lambda observation, noise: draws.append(noise) or sample(observation, noise)
-    agent.learn(type(batch)(*(column.repeat_interleave(300, 0) for column in batch)))
-    require_fresh_noise([draws[0], draws[-1]])
+    calls = record_samples(agent)
+    batch = Batch(*(column.repeat_interleave(300, 0) for column in batch))
+    metrics = agent.learn(batch)
+    states = batch.next_observation, batch.observation
+    require_fresh_noise([last_noise(calls, observation) for observation in states])
     require(close(agent.log_alpha.exp(), CASE["alpha"]), "alpha moves without config.entropy")
+    expect("the temperature without config.entropy", metrics["alpha"], 0, {})
+
+
+@check
+def test_update_gradients():
+    agent, batch = agent_and_batch()
+    calls = record_samples(agent)
+    update = record_update(agent, lambda: agent.learn(batch))
+
+    before_polyak, _ = agent_and_batch()
+    target = before_polyak.td_target(batch, last_noise(calls, batch.next_observation))
+    for critic in agent.critics:
+        loss = mse_loss(critic(batch.observation, batch.action), target)
+        mistakes = {"one of the twin critics is not trained": 0 * loss}
+        expect_descent("a critic's loss", update, critic.parameters(), loss, mistakes)
+
+    loss, log_prob = agent.actor_loss(batch, last_noise(calls, batch.observation))
+    mistakes = {"the actor is not trained": 0 * loss}
+    expect_descent("the actor's loss", update, agent.actor.parameters(), loss, mistakes)
+    expect("the metric actor_loss", update.result["actor_loss"], loss, {})
+    expect("the metric entropy", update.result["entropy"], -log_prob.mean(), {})
+
+    loss = agent.alpha_loss(log_prob)
+    mistakes = {"the temperature is not trained": 0 * loss}
+    expect_descent("the temperature's loss", update, [agent.log_alpha], loss, mistakes)
