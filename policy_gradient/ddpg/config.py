@@ -18,27 +18,27 @@ class Config(Settings):
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.98
-    """The discount."""
+    """The discount factor."""
     tau: Fraction = 0.02
-    """How far the target networks move after each step of the actor."""
+    """The Polyak averaging coefficient: how far the target networks move at each actor update."""
     batch_size: Count = 128
-    """Transitions in each update."""
+    """The batch size: transitions sampled for each update."""
     capacity: Count = 100_000
-    """Transitions that the memory holds."""
+    """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update. Their actions are random."""
     train_every: Count = 1
     """Environment steps per update."""
     noise: NonNegative = 0.2
-    """The standard deviation of the noise on explored actions, which run from -1 to 1."""
+    """The standard deviation of the exploration noise. Actions run from -1 to 1."""
     twin: bool = False
-    """TD3's first fix: learn two critics, and take the lower in the target."""
+    """TD3's clipped double Q-learning: train two critics, and take the lower in the TD target."""
     delay: Few = 1
-    """TD3's second fix: steps of the critics for each step of the actor. TD3 takes 2."""
+    """TD3's delayed policy updates: critic updates for each actor update. TD3 takes 2."""
     smoothing: NonNegative = 0.0
-    """TD3's third fix: the standard deviation of noise on the target's action. TD3 takes 0.2."""
+    """TD3's target policy smoothing: the standard deviation of its noise. TD3 takes 0.2."""
 
     def as_baseline(self) -> Self:
         """No target networks: they are always equal to the online ones."""

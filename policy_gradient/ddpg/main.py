@@ -1,7 +1,7 @@
 """The deep deterministic policy gradient: Q-learning for continuous actions."""
 
 from rlcourse import Run, launch
-from rlcourse.parts.schedules import linear
+from rlcourse.parts.schedules import linear, set_learning_rate
 
 from agent import Agent
 from config import PRESETS, Config
@@ -16,18 +16,22 @@ def train(config: Config, run: Run) -> None:
     run.track(agent=agent, memory=memory)  # saved, restored and evaluated for us
 
     for step in run.steps():
-        warm = step > config.warmup
-        action = agent.explore(envs.observation) if warm else envs.random_actions()
-        for transition in envs.step(action):
+        if step > config.warmup:
+            transitions = envs.step(agent.explore(envs.observation))
+        else:
+            transitions = envs.step(envs.random_actions())
+        for transition in transitions:
             memory.add(transition)
 
-        for _ in range(run.due(config.train_every) if warm else 0):
-            lr = linear(config.lr, 0.0, step / config.steps)
-            agent.actor_optimizer.lr = agent.critic_optimizer.lr = lr
-            batch = memory.sample(config.batch_size)
-            run.log_update(critic_loss=agent.learn_critics(batch))
-            if run.updates % config.delay == 0:
-                run.log(actor_loss=agent.learn_actor(batch))
+        if step > config.warmup:
+            for _ in range(run.due(config.train_every)):
+                lr = linear(config.lr, 0.0, step / config.steps)
+                set_learning_rate(agent.actor_optimizer, lr)
+                set_learning_rate(agent.critic_optimizer, lr)
+                batch = memory.sample(config.batch_size)
+                run.log_update(critic_loss=agent.learn_critics(batch))
+                if run.updates % config.delay == 0:
+                    run.log(actor_loss=agent.learn_actor(batch))
 
     draw_choices(agent, run.episode(), run.folder / "choices.png")
 

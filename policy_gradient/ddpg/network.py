@@ -1,4 +1,4 @@
-"""The actor says what to do, and the critic says what any action is worth."""
+"""The actor is a deterministic policy, and the critic a Q-function with the action as input."""
 
 import torch
 from torch import Tensor, nn
@@ -6,18 +6,20 @@ from torch import Tensor, nn
 from rlcourse.parts.layers import hidden_layers
 
 
-def actor(features: int, actions: int, hidden: tuple[int, ...]) -> nn.Sequential:
-    """Its outputs are the action, with each number in [-1, 1]."""
+def actor(features: int, action_size: int, hidden: tuple[int, ...]) -> nn.Sequential:
+    """Its outputs are the action, with each dimension in [-1, 1]."""
     sizes = (features, *hidden)
-    return nn.Sequential(hidden_layers(sizes), nn.Linear(sizes[-1], actions), nn.Tanh())
+    return nn.Sequential(hidden_layers(sizes), nn.Linear(sizes[-1], action_size), nn.Tanh())
 
 
 class Critic(nn.Module):
-    def __init__(self, features: int, actions: int, hidden: tuple[int, ...]) -> None:
+    def __init__(self, features: int, action_size: int, hidden: tuple[int, ...]) -> None:
         super().__init__()
-        sizes = (features + actions, *hidden)
+        sizes = (features + action_size, *hidden)
         self.body = hidden_layers(sizes)
         self.head = nn.Linear(sizes[-1], 1)
 
     def forward(self, observation: Tensor, action: Tensor) -> Tensor:
-        return self.head(self.body(torch.cat([observation, action], 1))).squeeze(1)  # (batch,)
+        """Q(s, a), shape (batch,)."""
+        inputs = torch.cat([observation, action], dim=1)
+        return self.head(self.body(inputs)).squeeze(1)

@@ -1,4 +1,4 @@
-"""Target networks that trail their online networks."""
+"""Polyak averaging, or the soft update: a target network is a moving average of its online one."""
 
 import torch
 from torch import nn

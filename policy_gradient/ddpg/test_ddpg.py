@@ -2,9 +2,11 @@
 
 import numpy as np
 from gymnasium.spaces import Box
+from torch.nn.functional import mse_loss
 
 from rlcourse.checks import check, close, expect, load, pick, require
-from rlcourse.checks.fakes import RecordingOptimizer, fill, give_critics, table, tensors
+from rlcourse.checks.fakes import fill, give_critics, table, tensors
+from rlcourse.checks.updates import expect_descent, expect_gradient, record_update
 
 from agent import Agent
 from config import Config
@@ -21,9 +23,6 @@ def agent_and_batch(**settings):
     agent = Agent(Box(0, 1, (6,)), Box(-1, 1, (1,)), config, np.random.default_rng(0))
     fill(agent.actor[1], CASE["actor"])
     fill(agent.target_actor[1], CASE["target_actor"])
-    agent.actor_optimizer = RecordingOptimizer(agent.actor)
-    agent.critic_optimizer = RecordingOptimizer(agent.critics)
-    agent.actor_optimizer.lr = agent.critic_optimizer.lr = 0.0
     return agent, give_critics(agent, CASE)
 
 
@@ -38,7 +37,7 @@ def test_exploration():
     actions = agent_and_batch(noise=0.2)[0].explore(observation)
     given = {"actor(s)": chosen, "noise": 0.2}
     expect("the shape of the actions", actions.shape, [4000, 1], given)
-    mistakes = {"there is no noise, or all rows share one draw": 0}
+    mistakes = {"there is no noise, or all rows share one noise sample": 0}
     expect("the actions' std", actions.std(), 0.2, given, mistakes, tolerance=0.01)
     expect("the actions' mean", actions.mean(), chosen, given, tolerance=0.02)
     actions = agent_and_batch(noise=2.0)[0].explore(observation)
@@ -69,11 +68,11 @@ def test_td_target():
 @check
 def test_td3_target():
     mistakes = {
-        "the higher of the twins is taken": CASE["higher"],
-        "the twins are averaged": CASE["averaged"],
+        "the higher of the twin critics is taken": CASE["higher"],
+        "the twin critics are averaged": CASE["averaged"],
         "the second critic is left out": CASE["y"],
     }
-    expect("the twins' target", target(twin=True), CASE["twin"], GIVEN, mistakes)
+    expect("the twin critics' target", target(twin=True), CASE["twin"], GIVEN, mistakes)
     mistakes = {
         "the next action gets no noise": CASE["twin"],
         "the noisy action is not clipped to [-1, 1]": CASE["out_of_bounds"],
@@ -88,39 +87,47 @@ def test_td3_target():
     expect("the smoothed target", found, CASE["wide"], given, mistakes)
 
 
-def check_two_steps(optimizer, expected, given):
-    require(len(optimizer.gradients) == 2, "the optimizer does not take exactly one step")
-    mistakes = {"gradients pile up from one update to the next: zero them": 2 * expected}
-    gradient = optimizer.gradients[1].flatten()
-    expect("the second update's gradient", gradient, expected, given, mistakes)
-
-
 @check
 def test_critic_update():
     agent, batch = agent_and_batch(twin=True)
+    update = record_update(agent, lambda: agent.learn_critics(batch), [agent.critic_optimizer])
     given = pick(CASE, "critics", "action") | {"y": CASE["twin"]}
     mistakes = {
         "only the first critic is trained": CASE["first_only"],
         "the two losses are averaged, not summed": CASE["critic_loss"] / 2,
     }
-    expect("the loss", agent.learn_critics(batch), CASE["critic_loss"], given, mistakes)
-    agent.learn_critics(batch)
-    check_two_steps(agent.critic_optimizer, CASE["critic_gradient"], given)
+    expect("the loss", update.result, CASE["critic_loss"], given, mistakes)
+    first, second = agent.critics
+    gradient = update.gradient(first.head.weight)[0]
+    expect_gradient("the first critic's gradient", gradient, CASE["critic_gradient"], given)
+    loss = mse_loss(second(batch.observation, batch.action), tensors(CASE, "twin")[0])
+    expect_descent("the second critic's loss", update, second.parameters(), loss)
+
+    agent, batch = agent_and_batch(twin=False)
+    update = record_update(agent, lambda: agent.learn_critics(batch), [agent.critic_optimizer])
+    loss = mse_loss(agent.critics[0](batch.observation, batch.action), tensors(CASE, "y")[0])
+    expect_descent("a single critic's loss", update, agent.critics.parameters(), loss)
 
 
 @check
 def test_actor_update():
     agent, batch = agent_and_batch(twin=True, tau=0.5)
+    update = record_update(agent, lambda: agent.learn_actor(batch), [agent.actor_optimizer])
     given = pick(CASE, "actor", "critics")
     mistakes = {
         "the minus sign is missing, so the actor seeks the worst action": -CASE["actor_loss"],
         "the stored action is valued, not the actor's": CASE["stored_action"],
     }
-    expect("the loss", agent.learn_actor(batch), CASE["actor_loss"], given, mistakes)
+    expect("the loss", update.result, CASE["actor_loss"], given, mistakes)
+    gradient = update.gradient(agent.actor[1].weight).T
+    expect_gradient("the actor's gradient", gradient, CASE["actor_gradient"], given)
+    unchanged = close(agent.critics[0].head.weight[0], CASE["critics"][0])
+    require(unchanged, "the actor's loss trains the critic")
     for name, layer in ("actor", agent.target_actor[1]), ("critics", agent.target_critics[1].head):
         online, old = (np.atleast_2d(CASE[x])[-1] for x in (name, f"target_{name}"))
         mistakes = {f"the target {name} must follow too": old}
         expect(f"target_{name}", layer.weight[0], (online + old) / 2, {"tau": 0.5}, mistakes)
-    agent.learn_actor(batch)
-    check_two_steps(agent.actor_optimizer, CASE["actor_gradient"].ravel(), given)
-    require(not agent.critic_optimizer.gradients, "the actor's loss trains the critic")
+
+    # In turn, as in training: the actor's backward pass must not leak into the critics' next step.
+    agent, batch = agent_and_batch(twin=True)
+    record_update(agent, lambda: (agent.learn_critics(batch), agent.learn_actor(batch)))

@@ -1,5 +1,5 @@
 # Synced copy of policy_gradient/ddpg/polyak.py; edit that file.
-"""Target networks that trail their online networks."""
+"""Polyak averaging, or the soft update: a target network is a moving average of its online one."""
 
 import torch
 from torch import nn
