@@ -19,12 +19,11 @@ from rlcourse.parts.transitions import Batch
 from config import Config
 from network import Critics, head, image_encoder
 
-FIGURES = ("critic_loss", "image_loss", "entropy", "alpha")
-LATENT_WEIGHT = 1e-6
+LATENT_WEIGHT = 1e-6  # of the L2 penalty on the encoder's output
 
 
 def soft_value(logits: Tensor, values: Tensor, alpha: Tensor) -> Tensor:
-    """What a state is worth to this policy, shape (batch,). Both inputs are (batch, actions).
+    """The soft state value under this policy, shape (batch,). Both inputs are (batch, actions).
 
     V(s) = sum over a of pi(a|s) * (Q(s, a) - alpha * log pi(a|s)),  pi = softmax(logits)
     """
@@ -32,57 +31,70 @@ def soft_value(logits: Tensor, values: Tensor, alpha: Tensor) -> Tensor:
     return (log_probs.exp() * (values - alpha * log_probs)).sum(1)
 
 
-def image_loss(redrawn: Tensor, image: Tensor, features: Tensor) -> Tensor:
+def reconstruction_loss(reconstruction: Tensor, image: Tensor, features: Tensor) -> Tensor:
     """The regularised autoencoder's loss. Pixels run from 0 to 1.
 
-    mean over the batch of  sum (redrawn - image)^2 / 2 + LATENT_WEIGHT * sum features^2
+    mean over the batch of  sum (reconstruction - image)^2 / 2 + LATENT_WEIGHT * sum features^2
     """
-    error = (redrawn - image).square().sum() / 2
-    return (error + LATENT_WEIGHT * features.square().sum()) / len(image)
+    squared_error = (reconstruction - image).square().sum() / 2
+    latent_penalty = LATENT_WEIGHT * features.square().sum()
+    return (squared_error + latent_penalty) / len(image)
 
 
 class Agent:
     def __init__(
         self, observations: Box, actions: Discrete, config: Config, rng: np.random.Generator
     ) -> None:
-        self.config, self.rng = config, rng
-        shape, count = observations.shape, int(actions.n)
-        features, encoder, self.decoder = shape[0], nn.Sequential(), nn.Sequential()
-        if len(shape) == 3:
-            features, encoder = config.latent, image_encoder(shape, config.depth, config.latent)
-            self.decoder = decoder(features, config.depth, shape).to(config.device)
-        self.critics = Critics(encoder, features, count, config.hidden).to(config.device)
+        self.config = config
+        self.rng = rng
+        num_actions = int(actions.n)
+
+        self.from_pixels = len(observations.shape) == 3
+        self.decoder = nn.Sequential()  # on vectors it stays empty
+        if self.from_pixels:
+            features = config.latent
+            encoder = image_encoder(observations.shape, config.depth, features)
+            self.decoder = decoder(features, config.depth, observations.shape).to(config.device)
+        else:
+            features = observations.shape[0]
+            encoder = nn.Sequential()  # the identity
+
+        self.critics = Critics(encoder, features, num_actions, config.hidden).to(config.device)
         self.target_critics = copy.deepcopy(self.critics)
-        self.actor = head(features, count, config.hidden).to(config.device)
-        self.policy = nn.Sequential(encoder, self.actor)
-        self.distribution = Categorical(count)
+        self.actor = head(features, num_actions, config.hidden).to(config.device)
+        self.policy = nn.Sequential(encoder, self.actor)  # it shares the critics' encoder
+        self.distribution = Categorical(num_actions)
         self.log_alpha = nn.Parameter(torch.tensor(math.log(config.alpha), device=config.device))
-        self.target_entropy = config.entropy_share * math.log(count)
-        trained = nn.ModuleList([self.critics, self.actor, self.decoder])
-        self.optimizer = Adam([*trained.parameters(), self.log_alpha], config.lr)
+        self.target_entropy = config.entropy_share * math.log(num_actions)
+
+        networks = nn.ModuleList([self.critics, self.actor, self.decoder])
+        self.optimizer = Adam([*networks.parameters(), self.log_alpha], lr=config.lr)
 
     def act(self, observation: np.ndarray) -> np.ndarray:
-        """The likeliest action for each row of observations."""
+        """The most probable action for each row of observations."""
         return self.distribution.mode(predict(self.policy, observation))
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
-        """A draw from the policy for each row of observations."""
+        """A sample from the policy for each row of observations."""
         return self.distribution.sample(predict(self.policy, observation), self.rng)
 
     def alpha(self) -> Tensor:
-        """The temperature, as a constant: what a unit of entropy is worth in reward."""
-        return self.log_alpha.detach().exp() * self.config.entropy
+        """The temperature, which weights the entropy bonus. No gradient flows through it."""
+        if self.config.entropy:
+            return self.log_alpha.detach().exp()
+        return torch.zeros_like(self.log_alpha)
 
     def td_target(self, batch: Batch) -> Tensor:
-        """What Q(s, a) should be, shape (batch,). No gradient flows through it.
+        """The TD target from the soft Bellman equation, shape (batch,), with no gradient.
 
         y = r + gamma * (1 - terminated) * soft_value(self.policy(s'), min Q_target(s', .), alpha)
         The target critics read the output of their own encoder.
         """
         with torch.no_grad():
-            twins = self.target_critics(self.target_critics.encoder(batch.next_observation))
-            logits = self.policy(batch.next_observation)
-            next_value = soft_value(logits, torch.minimum(*twins), self.alpha())
+            next_features = self.target_critics.encoder(batch.next_observation)
+            next_q1, next_q2 = self.target_critics(next_features)
+            next_logits = self.policy(batch.next_observation)
+            next_value = soft_value(next_logits, torch.minimum(next_q1, next_q2), self.alpha())
             return batch.reward + self.config.gamma * ~batch.terminated * next_value
 
     def actor_loss(self, features: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,7 +104,8 @@ class Agent:
         """
         logits = self.actor(features.detach())
         loss = -soft_value(logits, values.detach(), self.alpha()).mean()
-        return loss, self.distribution.entropy(logits).mean()
+        entropy = self.distribution.entropy(logits).mean()
+        return loss, entropy
 
     def alpha_loss(self, entropy: Tensor) -> Tensor:
         """Raise alpha while the entropy is under its target. This must not train the actor.
@@ -102,21 +115,40 @@ class Agent:
         return self.log_alpha * (entropy.detach() - self.target_entropy)
 
     @fast_update
-    def learn(self, batch: Batch) -> Tensor:
-        """One step on the sum of the losses, each of which reaches only its own weights."""
+    def learn(self, batch: Batch) -> dict[str, Tensor]:
+        """Take one gradient step on the sum of the losses, update the targets, and return metrics.
+
+        Each loss detaches whatever it must not train, so one backward pass serves them all.
+        """
         target = self.td_target(batch)
         features = self.critics.encoder(batch.observation)
-        twins = self.critics(features)
-        first, second = (values.gather(1, batch.action[:, None]).squeeze(1) for values in twins)
-        critic_loss = mse_loss(first, target) + mse_loss(second, target)
-        actor_loss, entropy = self.actor_loss(features, torch.minimum(*twins))
-        loss = critic_loss + actor_loss + self.alpha_loss(entropy) * self.config.entropy
+        q1, q2 = self.critics(features)  # (batch, actions)
+        action = batch.action.unsqueeze(1)
+        q1_taken = q1.gather(1, action).squeeze(1)
+        q2_taken = q2.gather(1, action).squeeze(1)
+        critic_loss = mse_loss(q1_taken, target) + mse_loss(q2_taken, target)
 
-        redrawing = torch.zeros_like(loss)
-        if self.decoder:
-            redrawing = image_loss(self.decoder(features), Pixels()(batch.observation), features)
-            loss = loss + self.config.image_weight * redrawing
+        actor_loss, entropy = self.actor_loss(features, torch.minimum(q1, q2))
+        loss = critic_loss + actor_loss
+        if self.config.entropy:
+            loss = loss + self.alpha_loss(entropy)
 
-        self.optimizer.step(torch.autograd.grad(loss, self.optimizer.parameters))
+        if self.from_pixels:
+            image = Pixels()(batch.observation)
+            autoencoder_loss = reconstruction_loss(self.decoder(features), image, features)
+            loss = loss + self.config.image_weight * autoencoder_loss
+            reconstruction_metric = autoencoder_loss.detach()
+        else:
+            reconstruction_metric = torch.zeros_like(loss)
+
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+
         polyak(self.target_critics, self.critics, self.config.tau)
-        return torch.stack([critic_loss, redrawing, entropy, self.alpha()]).detach()
+        return {
+            "critic_loss": critic_loss.detach(),
+            "reconstruction_loss": reconstruction_metric,
+            "entropy": entropy.detach(),
+            "alpha": self.alpha(),
+        }

@@ -18,38 +18,38 @@ class Config(Settings):
     num_envs: Few = 4
     """Environments stepped side by side."""
     rescale: bool = True
-    """Stretch each observation feature that has finite bounds to run from -1 to 1."""
+    """Rescale each observation feature that has finite bounds to run from -1 to 1."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.98
-    """The discount."""
+    """The discount factor."""
     tau: Fraction = 0.1
-    """How far the target networks move after each update."""
+    """The Polyak averaging coefficient: how far the target networks move after each update."""
     batch_size: Count = 128
-    """Transitions in each update."""
+    """The batch size: transitions sampled for each update."""
     capacity: Count = 50_000
-    """Transitions that the memory holds."""
+    """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
     train_every: Count = 4
     """Environment steps per update."""
     alpha: Positive = 0.5
-    """The temperature at first: what a unit of entropy is worth in reward. It is then learned."""
+    """The initial temperature: the weight of the entropy bonus. It is then learned."""
     entropy: bool = True
-    """Count the policy's entropy as reward."""
+    """Maximum-entropy RL: add an entropy bonus to the reward."""
     entropy_share: Fraction = 0.75
-    """The target entropy, as a share of the most that a policy can have."""
+    """The target entropy, as a fraction of the maximum, which is a uniform policy's."""
     depth: Few = 16
-    """On images, the feature maps in the first convolution."""
+    """On images, the number of channels in the first convolution."""
     latent: Few = 32
     """On images, the size of the encoder's output."""
     image_weight: NonNegative = 0.1
-    """On images, the weight of the autoencoder's loss."""
+    """On images, the weight of the reconstruction loss."""
 
     def as_baseline(self) -> Self:
-        """No entropy term: the policy is free to stop being random."""
+        """No entropy bonus: the policy is free to become deterministic."""
         return replace(self, entropy=False)
 
     def workload(self) -> Workload:

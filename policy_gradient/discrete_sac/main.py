@@ -3,7 +3,7 @@
 from rlcourse import Run, launch
 from rlcourse.parts.schedules import linear, set_learning_rate
 
-from agent import FIGURES, Agent
+from agent import Agent
 from config import PRESETS, Config
 from memory import ReplayBuffer
 from picture import draw_policy
@@ -19,10 +19,11 @@ def train(config: Config, run: Run) -> None:
         for transition in envs.step(agent.explore(envs.observation)):
             memory.add(transition)
 
-        for _ in range(run.due(config.train_every) if step > config.warmup else 0):
-            set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
-            figures = agent.learn(memory.sample(config.batch_size))
-            run.log_figures(FIGURES, figures)
+        if step > config.warmup:
+            for _ in range(run.due(config.train_every)):
+                set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
+                batch = memory.sample(config.batch_size)
+                run.log_update(**agent.learn(batch))
 
     draw_policy(agent, run.episode(100), run.folder)
 

@@ -1,4 +1,4 @@
-"""An encoder, which on vectors does nothing, and the actor and twin critics that read it."""
+"""An encoder, which on vectors is the identity, and the actor and twin critics that read it."""
 
 from torch import Tensor, nn
 
@@ -14,10 +14,11 @@ def head(features: int, actions: int, hidden: tuple[int, ...]) -> nn.Sequential:
 
 
 def image_encoder(shape: tuple[int, ...], depth: int, latent: int) -> nn.Sequential:
-    if shape[1] != shape[2] or shape[1] % autoencoder.PATCH:
+    _, height, width = shape
+    if height != width or height % autoencoder.PATCH != 0:
         raise UserError(
             f"this lesson needs square images whose side is a multiple of {autoencoder.PATCH}, not"
-            f" {shape[1]} x {shape[2]}. Use gymnasium.wrappers.ResizeObservation."
+            f" {height} x {width}. Use gymnasium.wrappers.ResizeObservation."
         )
     body = autoencoder.encoder(shape, depth, 4 * latent)
     return nn.Sequential(body, nn.Linear(4 * latent, latent), nn.LayerNorm(latent), nn.Tanh())
@@ -29,8 +30,9 @@ class Critics(nn.Module):
     ) -> None:
         super().__init__()
         self.encoder = encoder
-        self.first, self.second = (head(features, actions, hidden) for _ in range(2))
+        self.first = head(features, actions, hidden)
+        self.second = head(features, actions, hidden)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each twin's Q-values, (batch, actions), from the encoder's output."""
+        """Each critic's Q-values, (batch, actions), from the encoder's output."""
         return self.first(features), self.second(features)

@@ -1,16 +1,19 @@
 """The checks, in the README's order. Run them with `rlcourse check .` or `pytest`."""
 
+import copy
 import math
 
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
+from torch.nn.functional import mse_loss
 
 from rlcourse.checks import check, close, expect, load, pick, require
 from rlcourse.checks.fakes import fill, tensors
+from rlcourse.checks.updates import expect_descent, record_update
 from rlcourse.parts.transitions import Batch
 
-from agent import Agent, image_loss, soft_value
+from agent import Agent, reconstruction_loss, soft_value
 from config import Config
 
 CASE = load(__file__, "expectations")
@@ -32,7 +35,7 @@ def tabular_agent():
 def test_soft_value():
     mistakes = {
         "the entropy is left out": CASE["no_entropy"],
-        "entropy is punished, not rewarded": CASE["entropy_punished"],
+        "entropy is penalised, not rewarded": CASE["entropy_punished"],
         "the actions are averaged as well as weighted": CASE["value"] / 3,
     }
     logits, values, alpha = tensors(CASE, "logits", "first", "alpha")
@@ -47,7 +50,7 @@ def test_target():
     observation, following = torch.eye(4).split(2)
     batch = Batch(observation, torch.zeros(2).long(), reward, following, terminated, torch.ones(2))
     mistakes = {
-        "the higher of the twins is taken": CASE["higher"],
+        "the higher of the twin critics is taken": CASE["higher"],
         "the next state's entropy is left out": CASE["hard"],
         "the target bootstraps past the end of the task": CASE["past_the_end"],
         "the online critics value the next state": CASE["y"] - CASE["hard"] + CASE["reward"],
@@ -85,13 +88,67 @@ def test_temperature():
     require(leak is None, "the temperature's loss trains the actor: detach the entropy")
 
 
+def check_update(observations, observation, next_observation, **settings):
+    """Each network must descend its own loss, and no other."""
+    torch.manual_seed(0)
+    config = Config(device="cpu", hidden=(8,), depth=2, latent=4, tau=0.5, **settings)
+    agent = Agent(observations, Discrete(3), config, np.random.default_rng(0))
+    for weight in agent.target_critics.parameters():
+        weight.detach().mul_(0.5)
+    reward, terminated = tensors(CASE, "reward", "terminated")
+    action = torch.tensor([2, 0])
+    batch = Batch(observation, action, reward, next_observation, terminated, torch.ones(2))
+    target = agent.td_target(batch)
+    old_targets = copy.deepcopy(agent.target_critics)
+    update = record_update(agent, lambda: agent.learn(batch))
+
+    features = agent.critics.encoder(observation)
+    q1, q2 = agent.critics(features)
+    loss = mse_loss(q1[[0, 1], action], target) + mse_loss(q2[[0, 1], action], target)
+    expect("the metric critic_loss", update.result["critic_loss"], loss, {})
+    if agent.from_pixels:
+        term = reconstruction_loss(agent.decoder(features), observation / 255, features)
+        expect("the metric reconstruction_loss", update.result["reconstruction_loss"], term, {})
+        term = config.image_weight * term
+        expect_descent("the decoder's loss", update, agent.decoder.parameters(), term)
+        loss = loss + term
+    expect_descent("the critics' loss", update, agent.critics.parameters(), loss)
+
+    loss, entropy = agent.actor_loss(features, torch.minimum(q1, q2))
+    expect_descent("the actor's loss", update, agent.actor.parameters(), loss)
+    if config.entropy:
+        loss = agent.alpha_loss(entropy)
+        expect_descent("the temperature's loss", update, [agent.log_alpha], loss)
+    else:
+        require(update.gradient(agent.log_alpha) == 0, "alpha moves without config.entropy")
+        expect("the temperature without config.entropy", update.result["alpha"], 0, {})
+
+    halfway = (old_targets.first[1].weight + agent.critics.first[1].weight) / 2
+    expect("the first target critic", agent.target_critics.first[1].weight, halfway, {"tau": 0.5})
+
+
 @check
-def test_image_loss():
-    redrawn, image, features = tensors(CASE, "redrawn", "image", "features")
-    loss = image_loss(redrawn.view(2, 1, 1, 3), image.view(2, 1, 1, 3), features[:, None])
+def test_update():
+    observation, next_observation = torch.eye(4).split(2)
+    check_update(Box(0, 1, (4,)), observation, next_observation, entropy=True)
+    check_update(Box(0, 1, (4,)), observation, next_observation, entropy=False)
+
+
+@check
+def test_reconstruction_loss():
+    reconstruction, image, features = tensors(CASE, "reconstruction", "image", "features")
+    shape = 2, 1, 1, 3
+    loss = reconstruction_loss(reconstruction.view(shape), image.view(shape), features[:, None])
     mistakes = {
         "the penalty on the features is missing": CASE["no_penalty"],
-        "the batch is summed, not averaged": 2 * CASE["image_loss"],
+        "the batch is summed, not averaged": 2 * CASE["reconstruction_loss"],
     }
-    given = pick(CASE, "redrawn", "image", "features")
-    expect("the loss", loss, CASE["image_loss"], given, mistakes)
+    given = pick(CASE, "reconstruction", "image", "features")
+    expect("the loss", loss, CASE["reconstruction_loss"], given, mistakes)
+
+
+@check
+def test_update_on_images():
+    frames = np.random.default_rng(0).integers(256, size=(2, 2, 1, 8, 8), dtype=np.uint8)
+    observation, next_observation = torch.from_numpy(frames)
+    check_update(Box(0, 255, (1, 8, 8), np.uint8), observation, next_observation)

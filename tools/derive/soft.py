@@ -27,12 +27,14 @@ def expectations() -> dict[str, Any]:
     def actor_loss(table: Table) -> float:
         return -mean(list(map(value, table, first)))
 
-    redrawn, image, features = (
+    reconstruction, image, features = (
         [[0.2, 0.9, 0.0], [0.5, 0.5, 1.0]],
         [[0, 1, 1], [0, 0, 1]],
         [300, 400],
     )
-    error = sum((redrawn[j][k] - image[j][k]) ** 2 / 2 for j in range(2) for k in range(3)) / 2
+    error = (
+        sum((reconstruction[j][k] - image[j][k]) ** 2 / 2 for j in range(2) for k in range(3)) / 2
+    )
     return {
         "logits": logits,
         "first": first,
@@ -51,10 +53,10 @@ def expectations() -> dict[str, Any]:
         "actor_loss": actor_loss(logits),
         "actor_gradient": slopes(actor_loss, logits),
         "entropy": mean([value(row, [0, 0, 0], 1) for row in logits]),
-        "redrawn": redrawn,
+        "reconstruction": reconstruction,
         "image": image,
         "features": features,
-        "image_loss": error + 1e-6 * mean([z**2 for z in features]),
+        "reconstruction_loss": error + 1e-6 * mean([z**2 for z in features]),
         "no_penalty": error,
     }
 
