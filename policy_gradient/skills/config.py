@@ -28,27 +28,27 @@ class Config(Settings):
     skills: Few = 8
     """How many skills to learn."""
     diversity: bool = True
-    """Reward each skill for states that give it away."""
+    """The intrinsic reward: reward each skill for states from which it can be identified."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.9
-    """The discount."""
+    """The discount factor."""
     tau: Fraction = 0.02
-    """How far the target networks move after each update."""
+    """The Polyak averaging coefficient: how far the target networks move after each update."""
     batch_size: Count = 128
-    """Transitions in each update."""
+    """The batch size: transitions sampled for each update."""
     capacity: Count = 4_000
-    """Transitions that the memory holds. Old ones show the skills as they no longer are."""
+    """The replay buffer's capacity. It is small, since old transitions show outdated skills."""
     warmup: Whole = 500
     """Environment steps before the first update."""
     train_every: Count = 4
     """Environment steps per update."""
     alpha: Positive = 0.1
-    """The temperature: what a unit of entropy is worth in reward."""
+    """The temperature: the weight of the entropy bonus. It stays fixed."""
     entropy: bool = True
-    """Count the policy's entropy as reward."""
+    """Maximum-entropy RL: add an entropy bonus to the reward."""
 
     def as_baseline(self) -> Self:
         """No diversity reward: each skill only maximises its entropy."""

@@ -1,5 +1,5 @@
 # Synced copy of policy_gradient/sac/network.py; edit that file.
-"""The actor says what it might do, and the critic says what any action is worth."""
+"""The actor is a Gaussian policy, and the critic is a Q-function that takes the action as input."""
 
 import torch
 from torch import Tensor, nn
@@ -7,18 +7,20 @@ from torch import Tensor, nn
 from rlcourse.parts.layers import hidden_layers
 
 
-def actor(features: int, actions: int, hidden: tuple[int, ...]) -> nn.Sequential:
-    """Its outputs are a Gaussian for each number in the action: all means, then all log stds."""
+def actor(features: int, action_size: int, hidden: tuple[int, ...]) -> nn.Sequential:
+    """Its outputs are a Gaussian for each action dimension: all means, then all log stds."""
     sizes = (features, *hidden)
-    return nn.Sequential(hidden_layers(sizes), nn.Linear(sizes[-1], 2 * actions))
+    return nn.Sequential(hidden_layers(sizes), nn.Linear(sizes[-1], 2 * action_size))
 
 
 class Critic(nn.Module):
-    def __init__(self, features: int, actions: int, hidden: tuple[int, ...]) -> None:
+    def __init__(self, features: int, action_size: int, hidden: tuple[int, ...]) -> None:
         super().__init__()
-        sizes = (features + actions, *hidden)
+        sizes = (features + action_size, *hidden)
         self.body = hidden_layers(sizes)
         self.head = nn.Linear(sizes[-1], 1)
 
     def forward(self, observation: Tensor, action: Tensor) -> Tensor:
-        return self.head(self.body(torch.cat([observation, action], 1))).squeeze(1)  # (batch,)
+        """Q(s, a), shape (batch,)."""
+        inputs = torch.cat([observation, action], dim=1)
+        return self.head(self.body(inputs)).squeeze(1)

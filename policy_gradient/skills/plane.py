@@ -1,4 +1,4 @@
-"""A point in a square, which it cannot leave. There is nothing to earn."""
+"""A point in a square, which it cannot leave. Every reward is 0."""
 
 from typing import Any
 
@@ -15,7 +15,8 @@ class Plane(gym.Env):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None) -> None:
-        self.observation_space, self.action_space = Box(-1, 1, (2,)), Box(-1, 1, (2,))
+        self.observation_space = Box(-1, 1, (2,))
+        self.action_space = Box(-1, 1, (2,))
         self.render_mode = render_mode
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -24,8 +25,9 @@ class Plane(gym.Env):
         return self.path[-1].copy(), {}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self.path.append((self.path[-1] + STRIDE * action).clip(-1, 1))
-        return self.path[-1].copy(), 0.0, False, False, {}
+        position = (self.path[-1] + STRIDE * action).clip(-1, 1)
+        self.path.append(position)
+        return position.copy(), 0.0, False, False, {}
 
     def render(self) -> Any:
         image = Image.new("RGB", (SIDE, SIDE), "whitesmoke")

@@ -15,7 +15,7 @@ class WithSkill(gym.ObservationWrapper):
         self.observation_space = Dict([("state", env.observation_space), ("skill", unbounded)])
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        """Draw a skill uniformly with `self.np_random`, and keep it one-hot in `self.skill`.
+        """Sample a skill uniformly with `self.np_random`, and keep it one-hot in `self.skill`.
 
         Reset the environment first, since that is what seeds the generator.
         """

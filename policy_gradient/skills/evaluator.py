@@ -1,4 +1,4 @@
-"""The score: the share of an episode's states from which the discriminator names its skill."""
+"""The score: the discriminator's accuracy on the states of an episode."""
 
 from typing import Any
 
@@ -11,15 +11,16 @@ from rlcourse.settings import Settings
 from discriminator import Discriminator
 
 
-class Judge(Evaluator):
+class SkillEvaluator(Evaluator):
     def __init__(self, settings: Settings, discriminator: Discriminator) -> None:
         super().__init__(settings)
         self.discriminator = discriminator
 
     def scores(self, agent: Any, seeds: list[int]) -> np.ndarray:
-        shares = []
+        accuracies = []
         for episode in self.episodes(agent, seeds):
             reached = np.array([step.next_observation for step in episode])
             skill = reached[0, -self.discriminator.skills :].argmax()
-            shares.append(np.mean(predict(self.discriminator, reached).argmax(1) == skill))
-        return np.array(shares)
+            predicted = predict(self.discriminator, reached).argmax(1)
+            accuracies.append(np.mean(predicted == skill))
+        return np.array(accuracies)
