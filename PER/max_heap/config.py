@@ -8,9 +8,9 @@ from typing import Literal
 @dataclass(frozen=True)
 class Config:
     size: int = 21
-    """How many of the numbers 0 to 99 to draw, from 1 to 63."""
+    """How many of the numbers 0 to 99 to sample, from 1 to 63."""
     seed: int = 42
-    """The seed of the draw."""
+    """The random seed."""
     out: Path | None = None
     """The folder for the picture. By default, a new one under ./runs."""
     preset: Literal["smoke"] | None = None

@@ -12,22 +12,29 @@ from config import Config
 from picture import draw_trees
 
 
+def verdict(before: np.ndarray, after: np.ndarray) -> str:
+    """Compare the heap with the reference, which exists only for the default keys."""
+    reference = load(__file__, "build")
+    if not np.array_equal(before, reference["keys"]):
+        return "no reference"
+    if np.array_equal(after, reference["after"]):
+        return "on track"
+    return "behind: `rlcourse check` will say why"
+
+
 def main(config: Config) -> None:
     if not (1 <= config.size <= 63 and 0 <= config.seed < 2**32):
         raise UserError("--size must be from 1 to 63, and --seed from 0 to 2^32 - 1")
-    keys = np.random.RandomState(config.seed).choice(np.arange(100), config.size, replace=False)
+    rng = np.random.RandomState(config.seed)
+    keys = rng.choice(np.arange(100), config.size, replace=False)
     heap = max_heap.unordered(keys.copy())
     max_heap.build(heap, config.size)
 
     path = run_folder.make(config.out, "PER/max_heap") / "heap.png"
     draw_trees({"before": keys, "after": heap.keys}, path)
-    known, verdict = load(__file__, "build"), "no reference"
-    if np.array_equal(keys, known["keys"]):
-        right = np.array_equal(heap.keys, known["after"])
-        verdict = "on track" if right else "behind: `rlcourse check` will say why"
     print("before  ", *keys)
     print("after   ", *heap.keys)
-    print("verdict ", verdict)
+    print("verdict ", verdict(keys, heap.keys))
     print("picture ", path)
 
 

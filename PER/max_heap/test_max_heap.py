@@ -84,4 +84,6 @@ def test_change_keys():
         require(found, "the key is not written where the item is: use heap.positions", **seen)
         mistake = "a key that grew does not rise" if grew else "a key that shrank does not sink"
         in_order = all(heap.keys[(i - 1) // 2] >= heap.keys[i] for i in range(1, 12))
-        require(in_order, mistake if count == 1 else "the heap is not mended key by key", **seen)
+        if count > 1:
+            mistake = "the heap property is not restored after each key"
+        require(in_order, mistake, **seen)

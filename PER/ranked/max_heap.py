@@ -1,7 +1,8 @@
 # Synced copy of PER/max_heap/max_heap.py; edit that file.
 """A binary max-heap in an array, which also knows where each of its items is.
 
-The children of position i are at 2i + 1 and 2i + 2, and no child's key is above its parent's.
+The children of position i are at 2i + 1 and 2i + 2. The heap property: no child's key is larger
+than its parent's.
 """
 
 from typing import NamedTuple
@@ -13,13 +14,13 @@ from rlcourse.fast import fast_loop
 
 class Heap(NamedTuple):
     keys: np.ndarray  # keys[position]: what the heap is ordered by
-    items: np.ndarray  # items[position]: whose key that is
-    positions: np.ndarray  # positions[item]: the way back, to find a key that must change
+    items: np.ndarray  # items[position]: the item that has that key
+    positions: np.ndarray  # positions[item]: the inverse of items, to find a key to change
 
 
 def unordered(keys: np.ndarray) -> Heap:
     """Item i at position i with keys[i]. It is a heap only after `build`."""
-    return Heap(keys, np.arange(len(keys)), np.arange(len(keys)))
+    return Heap(keys, items=np.arange(len(keys)), positions=np.arange(len(keys)))
 
 
 @fast_loop
@@ -28,12 +29,13 @@ def swap(heap: Heap, i: int, j: int) -> None:
     keys, items, positions = heap
     keys[i], keys[j] = keys[j], keys[i]
     items[i], items[j] = items[j], items[i]
-    positions[items[i]], positions[items[j]] = i, j
+    positions[items[i]] = i
+    positions[items[j]] = j
 
 
 @fast_loop
 def sift_down(heap: Heap, position: int, size: int) -> None:
-    """`swap` a key with its larger child until no child is above it. The heap ends at `size`.
+    """`swap` a key with its larger child until no child is larger. The heap ends at `size`.
 
     children of i: 2i + 1 and 2i + 2
     """
@@ -49,7 +51,7 @@ def sift_down(heap: Heap, position: int, size: int) -> None:
 
 @fast_loop
 def build(heap: Heap, size: int) -> None:
-    """Make a heap of the first `size` keys, bottom-up, in O(size).
+    """Heapify: make a heap of the first `size` keys, bottom-up, in O(size).
 
     sift down each parent, from the last one (size // 2 - 1) back to the root
     """
@@ -59,7 +61,7 @@ def build(heap: Heap, size: int) -> None:
 
 @fast_loop
 def sift_up(heap: Heap, position: int) -> None:
-    """`swap` a key with its parent for as long as it is above the parent.
+    """`swap` a key with its parent for as long as it is larger than the parent.
 
     parent of i: (i - 1) // 2
     """
@@ -73,7 +75,7 @@ def sift_up(heap: Heap, position: int) -> None:
 
 @fast_loop
 def change_keys(heap: Heap, items: np.ndarray, keys: np.ndarray, size: int) -> None:
-    """Give each item its new key, one after another, and mend the heap after each.
+    """Give each item its new key, one by one, and restore the heap property after each.
 
     a key that grew may have to rise, and one that shrank may have to sink: O(log size) each
     """
