@@ -1,7 +1,7 @@
 """Rank-based prioritized replay (Schaul et al. 2016, sections 3.3 and 3.4, appendix B.2.1).
 
-A heap keeps the slots roughly in order of |TD error|, and a slot's place in the heap's array
-stands in for its rank. Sorting now and then keeps that approximation close.
+A heap keeps the slots roughly in order of |TD error|, and a slot's position in the heap's array
+approximates its rank. Sorting now and then keeps that approximation close.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ import max_heap
 
 
 def rank_masses(ranks: np.ndarray, alpha: float) -> np.ndarray:
-    """Each rank's share of the draws, before it is divided by the total. The top rank is 1.
+    """Each rank's mass: its sampling probability, before normalization. The top rank is 1.
 
     p^alpha, where p = 1 / rank                                                     equation 1
     """
@@ -25,7 +25,7 @@ def rank_masses(ranks: np.ndarray, alpha: float) -> np.ndarray:
 
 
 def importance_weights(probabilities: np.ndarray, size: int, beta: float) -> np.ndarray:
-    """Weights that undo the bias of drawing a batch with these probabilities from `size` slots.
+    """Importance-sampling weights, for a batch sampled with these probabilities from `size` slots.
 
     w = (size * P)^-beta, divided by the largest w in the batch            algorithm 1, line 10
     """
@@ -42,8 +42,8 @@ class PrioritizedReplayBuffer:
         alpha: float,
         rng: np.random.Generator,
     ) -> None:
-        self.ring = ReplayBuffer(capacity, observations, actions, rng)  # from the DQN lesson
-        self.heap = max_heap.unordered(ram.zeros(capacity))  # its items are the ring's slots
+        self.ring = ReplayBuffer(capacity, observations, actions, rng)  # DQN's ring buffer
+        self.heap = max_heap.unordered(ram.zeros(capacity))  # its items are the buffer's slots
         self.cumulative = ram.zeros(capacity)  # cumulative[i]: the mass of ranks 1 to i + 1
         self.max_priority = 1.0
         self.rng = rng
@@ -53,13 +53,13 @@ class PrioritizedReplayBuffer:
         return len(self.ring)
 
     def set_alpha(self, alpha: float) -> None:
-        """Tabulate the masses. One table serves for every size that the memory passes through."""
+        """Tabulate the masses. One table serves for every size of the replay buffer."""
         self.alpha = alpha
         ranks = np.arange(1, self.ring.capacity + 1)
         np.cumsum(rank_masses(ranks, alpha), out=self.cumulative)
 
     def add(self, transition: Transition) -> None:
-        """Store a transition in the ring, and give its slot the highest priority so far.
+        """Store a transition in `self.ring`, and give its slot the maximum priority so far.
 
         p = max_priority, so that it is likely to be replayed soon          algorithm 1, line 6
         """
@@ -83,11 +83,12 @@ class PrioritizedReplayBuffer:
         size = len(self)
         keys, items, positions = self.heap
         order = np.argsort(-keys[:size], kind="stable")
-        keys[:size], items[:size] = keys[order], items[order]
+        keys[:size] = keys[order]
+        items[:size] = items[order]
         positions[items[:size]] = np.arange(size)
 
-    def draw(self, batch_size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Draw a slot from each of `batch_size` segments of equal probability.
+    def sample_slots(self, batch_size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Stratified sampling: one slot from each of `batch_size` segments of equal probability.
 
         Returns the slots, and the probability P of each:
 
@@ -95,12 +96,19 @@ class PrioritizedReplayBuffer:
         segment j: a uniform point in [j, j + 1) * total / batch_size, looked up in `cumulative`
         """
         total = self.cumulative[len(self) - 1]
-        points = (np.arange(batch_size) + self.rng.random(batch_size)) * (total / batch_size)
-        positions = self.cumulative[: len(self) - 1].searchsorted(points, side="right")
-        return self.heap.items[positions], rank_masses(positions + 1, self.alpha) / total
+        segment = total / batch_size
+        points = (np.arange(batch_size) + self.rng.random(batch_size)) * segment
+        # Without the last boundary, a point that rounds up to the total gets the last rank.
+        boundaries = self.cumulative[: len(self) - 1]
+        positions = boundaries.searchsorted(points, side="right")
+        slots = self.heap.items[positions]
+        ranks = positions + 1
+        probabilities = rank_masses(ranks, self.alpha) / total
+        return slots, probabilities
 
     def sample(self, batch_size: int, beta: float) -> tuple[Batch, np.ndarray, Tensor]:
-        """A batch, the slots that it came from, and its importance weights."""
-        slots, probabilities = self.draw(batch_size)
+        """A batch, the slots that it came from, and its importance-sampling weights."""
+        slots, probabilities = self.sample_slots(batch_size)
         weights = importance_weights(probabilities, len(self), beta)
-        return self.ring.read(slots), slots, torch.from_numpy(weights.astype(np.float32))
+        batch = self.ring.read(slots)
+        return batch, slots, torch.from_numpy(weights.astype(np.float32))

@@ -15,7 +15,7 @@ from shared_checks import (  # noqa: F401
 
 
 def memory_with_heap(capacity, keys, items):
-    """A memory whose heap is set by hand, so that a check does not rest on `add`."""
+    """A replay buffer whose heap is set by hand, so that a check does not rest on `add`."""
     memory = PrioritizedReplayBuffer(capacity, *SPACES, 0.7, np.random.default_rng(0))
     size = len(keys)
     for number in range(size):
@@ -52,7 +52,7 @@ def test_priorities():
     memory.update_priorities(np.arange(3), errors)
     mistakes = {"the TD errors keep their sign": errors, "the keys do not change": [1, 1, 1]}
     expect("each slot's key", keys_by_slot(memory), [0.5, 4, 0], {"td_errors": errors}, mistakes)
-    require(memory.heap.items[0] == 1, "the heap is not mended", keys=memory.heap.keys)
+    require(memory.heap.items[0] == 1, "the heap property is not restored", keys=memory.heap.keys)
 
     memory.update_priorities(np.array([1, 1]), np.array([0.25, 0.25], np.float32))
     memory.add(numbered(3))
@@ -82,33 +82,37 @@ def test_sort():
 
 
 @check
-def test_draw():
+def test_sample_slots():
     case = load(__file__, "ranks")
     size, edges = int(case["size"]), case["edges"]
     items = np.random.default_rng(1).permutation(size)
     memory = memory_with_heap(int(case["capacity"]), np.arange(size, 0, -1), items)
     # Rank 1 has 7% of the mass, which is more than a whole segment's 1/32.
-    slots, probabilities = map(np.array, zip(*[memory.draw(32) for _ in range(600)], strict=True))
+    samples = [memory.sample_slots(32) for _ in range(600)]
+    slots = np.array([slots for slots, _ in samples])
+    probabilities = np.array([probabilities for _, probabilities in samples])
     given = pick(case, "size", "capacity", "alpha") | {"batch_size": 32}
     expect("the number of slots", slots.shape[1:], [32], given)
-    require(((slots >= 0) & (slots < size)).all(), "empty slots are drawn", slots=slots[0], **given)
+    filled = (slots >= 0) & (slots < size)
+    require(filled.all(), "empty slots are sampled", slots=slots[0], **given)
 
     def shares(positions, weights=None):
         return np.histogram(positions, edges, weights=weights)[0] / positions.size
 
     positions = memory.heap.positions[slots]
     unmapped = close(shares(slots), case["shares"], 0.03)
-    require(not unmapped, "places in the heap are returned, not the slots that sit there")
+    require(not unmapped, "positions in the heap are returned, not the slots that sit there")
     mistakes = {
         "the segments have equal sizes, not equal probabilities": case["uniform_shares"],
-        "the lowest priority is drawn most": case["reversed_shares"],
+        "the lowest priority is sampled most": case["reversed_shares"],
     }
-    what = "the share of draws for rank 1, ranks 2-20, 21-60 and 61-200"
+    what = "the share of samples for rank 1, ranks 2-20, 21-60 and 61-200"
     expect(what, shares(positions), case["shares"], given, mistakes, tolerance=0.03)
-    spread = np.ptp((positions < 20).sum(1))
-    require(spread <= 3, "the draws are independent, not one from each segment")
+    top_ranks_per_batch = (positions < 20).sum(1)
+    stratified = np.ptp(top_ranks_per_batch) <= 3
+    require(stratified, "the samples are independent, not one from each segment")
 
-    # If each P is the true chance of its draw, then summing 1 / P counts the ranks.
+    # If each P is the true probability of its sample, then summing 1 / P counts the ranks.
     counted = shares(positions, 1 / probabilities)
     if not np.allclose(counted, np.diff(edges), rtol=0.08):
         mistakes = {
@@ -116,5 +120,5 @@ def test_draw():
             "the total includes ranks that are still empty": case["over_capacity"][positions[0]],
         }
         right = case["probabilities"][positions[0]]
-        expect("P of each draw", probabilities[0], right, {"ranks": positions[0] + 1}, mistakes)
-        require(False, "ranks are not drawn as often as their P says", counted=counted)
+        expect("P of each sample", probabilities[0], right, {"ranks": positions[0] + 1}, mistakes)
+        require(False, "ranks are not sampled as often as their P says", counted=counted)

@@ -1,4 +1,4 @@
-"""Seeded property tests of the ring, n-step returns, the heap, the sum tree and both priorities."""
+"""Seeded property tests of the ring buffer, n-step returns, the heap, the sum tree and PER."""
 
 import heapq
 
@@ -124,7 +124,7 @@ def test_the_top_tenth_of_ranks_gets_its_share(size, batch_size):
     memory = prioritized("PER/ranked", size, size)
     memory.update_priorities(np.arange(size), np.arange(size, dtype=float))
     memory.sort()
-    slots = np.concatenate([memory.draw(batch_size)[0] for _ in range(1000)])
+    slots = np.concatenate([memory.sample_slots(batch_size)[0] for _ in range(1000)])
     masses = np.arange(1, size + 1) ** -0.7
     assert (slots >= 0.9 * size).mean() == pytest.approx(
         masses[: size // 10].sum() / masses.sum(), abs=0.005
@@ -150,14 +150,14 @@ def test_alpha_zero_is_uniform_replay(lesson):
     assert np.bincount(slots).tolist() == [100] * 10 and (weights == 1).all()
 
 
-def test_annealing_alpha_changes_the_draws():
+def test_annealing_alpha_changes_the_probabilities():
     memory = prioritized("PER/ranked", 10, 10)
     memory.set_alpha(1.0)
-    assert memory.draw(1000)[1].max() == pytest.approx(1 / sum(1 / k for k in range(1, 11)))
+    assert memory.sample_slots(1000)[1].max() == pytest.approx(1 / sum(1 / k for k in range(1, 11)))
 
 
-def test_the_cliffwalk_memory_is_the_papers():
+def test_the_cliffwalk_replay_buffer_is_the_papers():
     steps = module("PER/ranked", "cliffwalk").all_steps(6, np.random.default_rng(0))
     assert len(steps) == 2**7 - 2
-    assert [step for step in steps if step[2]] == [(5, 1, 1.0, True)]
-    assert sum(terminated for *_, terminated in steps) == 2**6
+    assert [step for step in steps if step.reward] == [(5, 1, 1.0, True)]
+    assert sum(step.terminated for step in steps) == 2**6
