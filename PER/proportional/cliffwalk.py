@@ -1,13 +1,14 @@
 # Synced copy of PER/ranked/cliffwalk.py; edit that file.
-"""The Blind Cliffwalk (Schaul et al. 2016, figure 2 and appendix B.1), with this lesson's memory.
+"""The Blind Cliffwalk (Schaul et al. 2016, figure 2 and appendix B.1), with this replay buffer.
 
 A chain of n states. In each, one action leads on and the other ends the episode, and only the last
-right action is rewarded. One transition in the whole memory has seen that reward.
+right action is rewarded. One transition in the whole replay buffer has seen that reward.
 """
 
 import itertools
-from collections.abc import Callable, Generator
+from collections import deque
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tyro
@@ -21,67 +22,110 @@ from rlcourse.storage import run_folder
 from config import Config
 from memory import PrioritizedReplayBuffer
 
-STEP_SIZE = 1 / 4
-Step = tuple[
-    int, int, float, bool
-]  # state, action, reward, terminated; the next state is state + 1
-Replay = Generator[int, float, None]  # yields the index of a step, and is sent its TD error
+LEARNING_RATE = 1 / 4
+
+
+class Step(NamedTuple):
+    state: int  # the next state is state + 1
+    action: int
+    reward: float
+    terminated: bool
+
+
+def right_action(state: int) -> int:
+    """The action that leads on. It alternates, so that no constant policy reaches the reward."""
+    return state % 2
 
 
 def all_steps(n: int, rng: np.random.Generator) -> list[Step]:
     """The 2^(n+1) - 2 steps from playing every sequence of n actions, in random order."""
+    sequences = list(itertools.product((0, 1), repeat=n))
     steps = []
-    for actions in rng.permutation(list(itertools.product((0, 1), repeat=n))).tolist():
+    for actions in rng.permutation(sequences).tolist():
         for state, action in enumerate(actions):
-            right, last = action == state % 2, state == n - 1
-            steps.append((state, action, float(right and last), last or not right))
-            if not right:
+            if action != right_action(state):
+                steps.append(Step(state, action, reward=0.0, terminated=True))
                 break
+            if state == n - 1:
+                steps.append(Step(state, action, reward=1.0, terminated=True))
+            else:
+                steps.append(Step(state, action, reward=0.0, terminated=False))
     return steps
 
 
-def uniform(steps: list[Step], rng: np.random.Generator) -> Replay:
-    while True:
-        for slot in rng.integers(len(steps), size=1000).tolist():  # noqa: UP028
-            yield slot
+class UniformReplay:
+    """Samples every step with the same probability."""
+
+    def __init__(self, steps: list[Step], rng: np.random.Generator) -> None:
+        self.size = len(steps)
+        self.rng = rng
+        self.upcoming: deque[int] = deque()  # NumPy is much quicker at many numbers in one call
+
+    def sample(self) -> int:
+        if not self.upcoming:
+            self.upcoming.extend(self.rng.integers(self.size, size=1000).tolist())
+        return self.upcoming.popleft()
+
+    def update_priority(self, slot: int, td_error: float) -> None:
+        """Uniform replay has no priorities."""
 
 
-def prioritized(steps: list[Step], rng: np.random.Generator) -> Replay:
-    memory = PrioritizedReplayBuffer(
-        len(steps), Box(0, np.inf, ()), Discrete(2), Config().alpha, rng
-    )
-    for state, action, reward, terminated in steps:
-        memory.add(
-            Transition(np.array(state), action, reward, np.array(state + 1), terminated, False)
-        )
-    while True:
-        slots, _ = memory.draw(1)  # a table has no bias to undo, so it needs no weights
-        td_error = yield int(slots[0])
-        memory.update_priorities(slots, np.array([td_error]))
+class PrioritizedReplay:
+    """Samples one step at a time from this lesson's replay buffer."""
+
+    def __init__(self, steps: list[Step], rng: np.random.Generator) -> None:
+        states, actions = Box(0, np.inf, ()), Discrete(2)
+        self.memory = PrioritizedReplayBuffer(len(steps), states, actions, Config().alpha, rng)
+        for state, action, reward, terminated in steps:
+            transition = Transition(
+                np.array(state), action, reward, np.array(state + 1), terminated, truncated=False
+            )
+            self.memory.add(transition)
+
+    def sample(self) -> int:
+        # A table on a deterministic task has no bias to correct, so it needs no weights.
+        slots, _ = self.memory.sample_slots(1)
+        return int(slots[0])
+
+    def update_priority(self, slot: int, td_error: float) -> None:
+        self.memory.update_priorities(np.array([slot]), np.array([td_error]))
+
+
+def optimal_q(n: int, gamma: float) -> list[list[float]]:
+    """Q*[state][action]: the discounted final reward for the right action, and 0 for the other."""
+    q = [[0.0, 0.0] for _ in range(n)]
+    for state in range(n):
+        q[state][right_action(state)] = gamma ** (n - 1 - state)
+    return q
 
 
 def updates_to_learn(
-    n: int, replay: Callable[[list[Step], np.random.Generator], Replay], seed: int, patience: int
+    n: int, replay_type: type[UniformReplay | PrioritizedReplay], seed: int, max_updates: int
 ) -> int:
     """Tabular Q-learning updates until Q's mean squared error is under 0.001."""
     rng = np.random.default_rng(seed)
-    steps, gamma = all_steps(n, rng), 1 - 1 / n
-    truth = [[gamma ** (n - 1 - s) * (a == s % 2) for a in (0, 1)] for s in range(n)]
+    steps = all_steps(n, rng)
+    gamma = 1 - 1 / n
+    true_q = optimal_q(n, gamma)
     q = rng.normal(0, 0.1, (n, 2)).tolist()
-    squared_error = float(np.square(np.subtract(q, truth)).sum())
+    squared_error = float(np.square(np.subtract(q, true_q)).sum())
+    replay = replay_type(steps, rng)
 
-    memory = replay(steps, rng)
-    slot = next(memory)
-    for update in range(patience):
+    for update in range(max_updates):
         if squared_error / (2 * n) < 0.001:
             return update
+        slot = replay.sample()
         state, action, reward, terminated = steps[slot]
-        td_error = reward + (0 if terminated else gamma * max(q[state + 1])) - q[state][action]
-        squared_error -= (q[state][action] - truth[state][action]) ** 2
-        q[state][action] += STEP_SIZE * td_error
-        squared_error += (q[state][action] - truth[state][action]) ** 2
-        slot = memory.send(td_error)
-    return patience
+        td_target = reward
+        if not terminated:
+            td_target += gamma * max(q[state + 1])
+        td_error = td_target - q[state][action]
+
+        squared_error -= (q[state][action] - true_q[state][action]) ** 2
+        q[state][action] += LEARNING_RATE * td_error
+        squared_error += (q[state][action] - true_q[state][action]) ** 2
+        replay.update_priority(slot, td_error)
+    return max_updates
 
 
 def main(states: int = 12, seeds: int = 10, seed: int = 0, out: Path | None = None) -> None:
@@ -96,22 +140,29 @@ def main(states: int = 12, seeds: int = 10, seed: int = 0, out: Path | None = No
     if not (2 <= states <= 16 and seeds >= 1 and seed >= 0):
         raise UserError("--states must be from 2 to 16, --seeds at least 1, and --seed at least 0")
     path = run_folder.make(out, "cliffwalk") / "cliffwalk.png"
-    lengths = range(2 + states % 2, states + 1, 2)
+    shortest = 2 if states % 2 == 0 else 3
+    lengths = range(shortest, states + 1, 2)
+    replay_types: dict[str, type[UniformReplay | PrioritizedReplay]] = {
+        "uniform": UniformReplay,
+        "prioritized": PrioritizedReplay,
+    }
     counts: dict[str, list[list[int]]] = {"uniform": [], "prioritized": []}
     print(f"median updates over {seeds} runs\nstates   uniform  prioritized")
     for n in lengths:
-        for replay in (uniform, prioritized):
-            runs = [updates_to_learn(n, replay, seed + k, 200 * 2**n) for k in range(seeds)]
-            counts[replay.__name__].append(runs)
-        slow, quick = (np.median(runs[-1]) for runs in counts.values())
-        print(f"{n:6} {slow:9,.0f} {quick:12,.0f}   {slow / quick:.1f} times fewer")
+        for name, replay_type in replay_types.items():
+            runs = [updates_to_learn(n, replay_type, seed + k, 200 * 2**n) for k in range(seeds)]
+            counts[name].append(runs)
+        uniform = np.median(counts["uniform"][-1])
+        prioritized = np.median(counts["prioritized"][-1])
+        ratio = uniform / prioritized
+        print(f"{n:6} {uniform:9,.0f} {prioritized:12,.0f}   {ratio:.1f} times fewer")
 
     sizes = [2 ** (n + 1) - 2 for n in lengths]
     with plots.figure(path) as (axes,):
         for name, color in (("uniform", "black"), ("prioritized", "tab:blue")):
             plots.band(axes, sizes, np.transpose(counts[name]), name, color, marker="o")
         axes.set(xscale="log", yscale="log", title=f"Blind Cliffwalk: median and range of {seeds}")
-        axes.set(xlabel="transitions in the memory", ylabel="updates needed")
+        axes.set(xlabel="transitions in the replay buffer", ylabel="updates needed")
     print("picture", path)
 
 

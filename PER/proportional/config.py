@@ -11,29 +11,29 @@ class Config(Settings):
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 2e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     error_clip: Positive = 100.0
-    """A TD error larger than this counts as this in the gradient. The papers use 1."""
+    """The Huber loss's delta: the gradient clips TD errors to this size. The papers use 1."""
     gamma: Fraction = 0.99
-    """The discount."""
+    """The discount factor."""
     batch_size: Count = 128
-    """Transitions in each update."""
+    """The batch size: transitions sampled for each update."""
     capacity: Count = 50_000
-    """Transitions that the memory holds."""
+    """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
     train_every: Count = 2
     """Environment steps per update."""
     target_every: Count = 50
-    """Environment steps between copies to the target network."""
+    """Environment steps between target network updates."""
     epsilon_end: Fraction = 0.05
-    """The chance of a random action falls from 1 to this."""
+    """The final exploration rate. Epsilon, the chance of a random action, decays to it from 1."""
     epsilon_steps: Count = 10_000
-    """Environment steps that the fall takes."""
+    """Environment steps over which epsilon decays."""
     alpha: Fraction = 0.6
-    """How strongly to prioritize. 0 is uniform replay."""
+    """The priority exponent: how strongly to prioritize. 0 is uniform replay."""
     beta: Fraction = 0.4
-    """How much of the bias the weights undo at first. It rises to 1 over the run."""
+    """The initial importance-sampling exponent. It is annealed to 1, the full correction."""
 
     def as_baseline(self) -> Self:
         """Uniform replay: every slot is as likely as any other, and every weight is 1."""

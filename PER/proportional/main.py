@@ -11,14 +11,16 @@ from picture import draw_priorities
 
 def train(config: Config, run: Run) -> None:
     envs = run.make_envs()
-    spaces = envs.observation_space, envs.action_space
-    agent = Agent(*spaces, config, run.rng)
-    memory = PrioritizedReplayBuffer(config.capacity, *spaces, config.alpha, run.rng)
+    agent = Agent(envs.observation_space, envs.action_space, config, run.rng)
+    memory = PrioritizedReplayBuffer(
+        config.capacity, envs.observation_space, envs.action_space, config.alpha, run.rng
+    )
     run.track(agent=agent, memory=memory)  # saved, restored and evaluated for us
 
     for step in run.steps():
         epsilon = linear(1.0, config.epsilon_end, step / config.epsilon_steps)
-        for transition in envs.step(agent.explore(envs.observation, epsilon)):
+        action = agent.explore(envs.observation, epsilon)
+        for transition in envs.step(action):
             memory.add(transition)
 
         if step > config.warmup:

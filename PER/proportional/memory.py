@@ -1,6 +1,7 @@
 """Proportional prioritized replay (Schaul et al. 2016, sections 3.3 and 3.4, appendix B.2.1).
 
-Each slot has a priority p, and a mass p^alpha in a sum tree. It is drawn in proportion to its mass.
+Each slot has a priority p. A sum tree holds its mass p^alpha, which is its sampling probability
+before normalization.
 """
 
 import numpy as np
@@ -13,11 +14,11 @@ from rlcourse.parts.transitions import Batch, Transition
 
 import sum_tree
 
-EPSILON = 1e-6  # a transition whose TD error was once 0 can still be drawn
+EPSILON = 1e-6  # a transition whose TD error was once 0 can still be sampled
 
 
 def importance_weights(probabilities: np.ndarray, size: int, beta: float) -> np.ndarray:
-    """Weights that undo the bias of drawing a batch with these probabilities from `size` slots.
+    """Importance-sampling weights, for a batch sampled with these probabilities from `size` slots.
 
     w = (size * P)^-beta, divided by the largest w in the batch            algorithm 1, line 10
     """
@@ -34,7 +35,7 @@ class PrioritizedReplayBuffer:
         alpha: float,
         rng: np.random.Generator,
     ) -> None:
-        self.ring = ReplayBuffer(capacity, observations, actions, rng)  # from the DQN lesson
+        self.ring = ReplayBuffer(capacity, observations, actions, rng)  # DQN's ring buffer
         self.tree = sum_tree.empty(capacity)
         self.alpha = alpha
         self.max_priority = 1.0  # a priority: not yet raised to alpha
@@ -44,7 +45,7 @@ class PrioritizedReplayBuffer:
         return len(self.ring)
 
     def add(self, transition: Transition) -> None:
-        """Store a transition in the ring, and give its slot the highest priority so far.
+        """Store a transition in `self.ring`, and give its slot the maximum priority so far.
 
         mass = max_priority^alpha, so that it is likely to be replayed soon   algorithm 1, line 6
         """
@@ -60,21 +61,24 @@ class PrioritizedReplayBuffer:
         sum_tree.set_masses(self.tree, slots, priorities**self.alpha)
         self.max_priority = max(self.max_priority, priorities.max())
 
-    def draw(self, batch_size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Draw a slot from each of `batch_size` equal ranges of the total mass.
+    def sample_slots(self, batch_size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Stratified sampling: one slot from each of `batch_size` equal segments of the total mass.
 
         Returns the slots, and the probability P of each:
 
         P(slot) = mass(slot) / total, where total = tree[1]                         equation 1
-        range j: a uniform point in [j, j + 1) * total / batch_size, found in the tree
+        segment j: a uniform point in [j, j + 1) * total / batch_size, found in the tree
         """
         total = self.tree[1]
-        points = (np.arange(batch_size) + self.rng.random(batch_size)) * (total / batch_size)
+        segment = total / batch_size
+        points = (np.arange(batch_size) + self.rng.random(batch_size)) * segment
         slots = sum_tree.find(self.tree, points)
-        return slots, sum_tree.masses(self.tree, slots) / total
+        probabilities = sum_tree.masses(self.tree, slots) / total
+        return slots, probabilities
 
     def sample(self, batch_size: int, beta: float) -> tuple[Batch, np.ndarray, Tensor]:
-        """A batch, the slots that it came from, and its importance weights."""
-        slots, probabilities = self.draw(batch_size)
+        """A batch, the slots that it came from, and its importance-sampling weights."""
+        slots, probabilities = self.sample_slots(batch_size)
         weights = importance_weights(probabilities, len(self), beta)
-        return self.ring.read(slots), slots, torch.from_numpy(weights.astype(np.float32))
+        batch = self.ring.read(slots)
+        return batch, slots, torch.from_numpy(weights.astype(np.float32))

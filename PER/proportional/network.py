@@ -8,4 +8,6 @@ from rlcourse.parts.layers import hidden_layers
 
 def q_network(features: int, actions: int, hidden: tuple[int, ...]) -> nn.Sequential:
     sizes = (features, *hidden)
-    return nn.Sequential(hidden_layers(sizes), nn.Linear(sizes[-1], actions))
+    body = hidden_layers(sizes)
+    head = nn.Linear(sizes[-1], actions)
+    return nn.Sequential(body, head)

@@ -1,5 +1,5 @@
 # Synced copy of PER/ranked/picture.py; edit that file.
-"""The lesson's picture: which transitions the memory replays at the end of the run."""
+"""The lesson's picture: which transitions the replay buffer samples at the end of the run."""
 
 from pathlib import Path
 
@@ -9,23 +9,30 @@ from rlcourse.reporting import plots
 
 from memory import PrioritizedReplayBuffer
 
-DRAWS = 200_000
+SAMPLES = 200_000
 
 
 def draw_priorities(memory: PrioritizedReplayBuffer, path: Path) -> None:
     size = len(memory)
-    slots, _ = memory.draw(DRAWS)
-    replays = np.bincount(slots, minlength=size) * size / DRAWS  # 1 for every slot, if uniform
-    rows = memory.ring.rows[:size]
-    kinds = {"ends the task": rows["terminated"], "any other": ~rows["terminated"]}
-    kinds = {name: chosen for name, chosen in kinds.items() if chosen.any()}
+    slots, _ = memory.sample_slots(SAMPLES)
+    counts = np.bincount(slots, minlength=size)
+    most_sampled_first = np.sort(counts)[::-1]
+    percent_of_buffer = np.linspace(0, 100, size + 1)
+    percent_of_samples = np.append(0, most_sampled_first.cumsum()) * 100 / SAMPLES
+
+    relative_rate = counts * size / SAMPLES  # 1 for every slot, under uniform replay
+    terminal = memory.ring.rows["terminated"][:size]
+    mean_rates = {}
+    if terminal.any():
+        mean_rates["terminal"] = relative_rate[terminal].mean()
+    if not terminal.all():
+        mean_rates["non-terminal"] = relative_rate[~terminal].mean()
 
     with plots.figure(path, panels=2) as (left, right):
-        percent = np.linspace(0, 100, size + 1)
-        left.plot(percent, np.r_[0, np.sort(replays)[::-1].cumsum()] * 100 / size, label="this run")
+        left.plot(percent_of_buffer, percent_of_samples, label="this run")
         left.plot([0, 100], [0, 100], "--", color="grey", label="uniform replay")
-        left.set(xlabel="% of the memory, most replayed first", ylabel="% of the draws")
+        left.set(xlabel="% of the replay buffer, most sampled first", ylabel="% of the samples")
 
-        right.bar(list(kinds), [replays[chosen].mean() for chosen in kinds.values()])
+        right.bar(list(mean_rates), list(mean_rates.values()))
         right.axhline(1, linestyle="--", color="grey")
-        right.set(xlabel="kind of transition", ylabel="replays, as a multiple of uniform")
+        right.set(xlabel="kind of transition", ylabel="sampling rate, relative to uniform")

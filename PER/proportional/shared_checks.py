@@ -4,8 +4,9 @@
 import numpy as np
 import torch
 
-from rlcourse.checks import check, close, expect, load, pick, require
+from rlcourse.checks import check, expect, load, pick, require
 from rlcourse.checks.fakes import SPACES, give_tables
+from rlcourse.checks.updates import expect_gradient, record_update
 
 import cliffwalk
 from agent import Agent
@@ -39,7 +40,7 @@ def test_double_target():
     agent, batch = agent_and_batch(case)
     target = agent.td_target(batch)
     mistakes = {
-        "the target bootstraps past the end of the task": case["past_the_end"],
+        "the target bootstraps past a terminal state": case["past_the_end"],
         "the terminal mask is reversed": case["mask_reversed"],
         "the next value is not discounted": case["no_discount"],
         "the online network values the next state, not the target network": case["online_only"],
@@ -47,7 +48,7 @@ def test_double_target():
         "the two networks have swapped roles": case["swapped"],
     }
     given = pick(case, "gamma", "reward", "terminated", "next_online", "next_target")
-    expect("the target", target, case["y"], given, mistakes)
+    expect("the TD target", target, case["y"], given, mistakes)
     require(not target.requires_grad, "a gradient flows through the target")
 
 
@@ -57,14 +58,15 @@ def test_weighted_update():
     agent, batch = agent_and_batch(case)
     weights = torch.tensor(case["weights"], dtype=torch.float32)
     given = pick(case, "online", "action", "y", "clip", "weights")
-    loss, errors = agent.learn(batch, weights)
+    update = record_update(agent, lambda: agent.learn(batch, weights))
+    loss, _ = update.result
 
-    twice = "the importance weights are applied twice"
+    twice = "the importance-sampling weights are applied twice"
     mistakes = {
         twice: case["weights_squared"],
         f"{twice}: inside the loss and outside it": case["weights_both"],
         f"{twice}: inside the loss, they are squared with the error": case["weights_inside"],
-        "the importance weights are not applied": case["unweighted"],
+        "the importance-sampling weights are not applied": case["unweighted"],
         "the losses are averaged or broadcast before they meet their weights": case["mean_weight"],
         "a (batch, 1) column met a (batch,) row and was broadcast": case["broadcast"],
         "the loss is the squared error, not Huber's": case["squared"],
@@ -72,6 +74,11 @@ def test_weighted_update():
         "the loss is summed, not averaged": case["summed"],
     }
     expect("the loss", loss, case["loss"], given, mistakes)
+    expect_gradient("the gradient", update.gradient(agent.online.weight).T, case["gradient"], given)
+
+    # A real step, so that TD errors from before it and after it differ.
+    agent.optimizer = torch.optim.SGD(agent.online.parameters(), lr=0.1)
+    _, errors = agent.learn(batch, weights)
     mistakes = {
         "the TD errors keep their sign": case["signed_errors"],
         "the TD errors keep their sign, reversed": -case["signed_errors"],
@@ -82,17 +89,9 @@ def test_weighted_update():
     }
     expect("the batch of |TD errors|", errors, case["errors"], given, mistakes)
 
-    gradients = agent.optimizer.gradients
-    require(len(gradients) == 1, "the optimizer does not take exactly one step along a gradient")
-    mistakes = {"the step goes uphill": -case["gradient"]}
-    expect("the gradient", gradients[0], case["gradient"], given, mistakes)
-    agent.learn(batch, 0 * weights)
-    fresh = close(gradients[1], 0 * case["gradient"])
-    require(fresh, "gradients pile up from one update to the next: zero them")
-
 
 @check
 def test_cliffwalk():
-    """Every part of the memory at once: it must teach a small table the true values."""
-    updates = cliffwalk.updates_to_learn(4, cliffwalk.prioritized, seed=0, patience=3_000)
-    require(updates < 3_000, "Q-learning from this memory does not learn a cliff of 4 states")
+    """The whole replay buffer at once: tabular Q-learning from it must find the true values."""
+    updates = cliffwalk.updates_to_learn(4, cliffwalk.PrioritizedReplay, seed=0, max_updates=3_000)
+    require(updates < 3_000, "Q-learning from this replay buffer fails on a cliffwalk of 4 states")

@@ -23,9 +23,9 @@ def test_set_mass():
         sum_tree.set_mass(tree, slot, mass)
     nodes = case["nodes"]
     mistakes = {
-        "the sums stop short of the root": np.r_[0, nodes[1:]],
-        "only the leaf's own parent is mended": np.r_[0, 0, 0, nodes[3:]],
-        "the sums above the leaf are not mended": np.r_[[0] * 7, nodes[7:]],
+        "the sums stop short of the root": np.append(0, nodes[1:]),
+        "only the leaf's own parent is recomputed": np.append(np.zeros(3), nodes[3:]),
+        "the sums above the leaf are not recomputed": np.append(np.zeros(7), nodes[7:]),
     }
     expect("tree[1:]", tree[1:], nodes, pick(case, "leaves"), mistakes)
 
@@ -34,21 +34,19 @@ def test_set_mass():
     expect("the root", tree[1], 12, {"change": "slot 0 goes from 3 to 5"}, mistakes)
     sum_tree.set_mass(tree, 0, 1e20)
     sum_tree.set_mass(tree, 0, 3.0)
-    drift = "changes are added to the sums, so rounding errors pile up: add the two children"
+    drift = "changes are added to the sums, so rounding errors accumulate: add the two children"
     require(close(tree[1:], nodes), drift, root_after_a_mass_of_1e20=tree[1], leaves=tree[8:])
 
 
 @check
 def test_find():
     case = load(__file__, "tree")
-    tree = np.r_[0, case["nodes"]]
+    tree = np.append(0, case["nodes"])
     slots = sum_tree.find(tree, case["points"].copy())
     mistakes = {
         "the leaf's node is returned, not its slot": case["slots"] + 8,
         "the left sum is not subtracted on going right": [0, 0, 3, 3, 3, 4, 4],
-        "the left sum is not subtracted on going right, nor are empty children avoided": [
-            *(0, 0, 3, 3, 3, 7, 7)
-        ],
+        "the left sum is not subtracted, nor are empty children avoided": [0, 0, 3, 3, 3, 7, 7],
     }
     expect("each point's slot", slots, case["slots"], pick(case, "leaves", "points"), mistakes)
     for point in (3.0, 10.0, 10.0 + 1e-9):
@@ -95,31 +93,33 @@ def test_priorities():
 
 
 @check
-def test_draw():
+def test_sample_slots():
     case = load(__file__, "tree")
     memory = PrioritizedReplayBuffer(8, *SPACES, 0.6, np.random.default_rng(0))
     for number in range(5):
         memory.ring.add(numbered(number))
     memory.tree[1:] = case["nodes"]
-    slots, probabilities = map(np.array, zip(*[memory.draw(4) for _ in range(3000)], strict=True))
+    samples = [memory.sample_slots(4) for _ in range(3000)]
+    slots = np.array([slots for slots, _ in samples])
+    probabilities = np.array([probabilities for _, probabilities in samples])
     given = pick(case, "leaves") | {"batch_size": 4}
     expect("the number of slots", slots.shape[1:], [4], given)
 
     mistakes = {
-        "the slots are drawn uniformly": [0.2] * 5 + [0] * 3,
+        "the slots are sampled uniformly": [0.2] * 5 + [0] * 3,
         "the points do not reach over the total mass": [1] + [0] * 7,
-        "each range is sampled at its start, not at a random point": [0.5, 0, 0, 0.5, 0, 0, 0, 0],
+        "each segment is sampled at its start, not at random": [0.5, 0, 0, 0.5, 0, 0, 0, 0],
     }
     shares = np.bincount(slots.ravel(), minlength=8) / slots.size
-    expect("each slot's share of draws", shares, case["shares"], given, mistakes, tolerance=0.025)
-    stratified = (slots == 0).any(1).all()  # slot 0 covers the whole of the first range
-    require(stratified, "the draws are independent, not one from each range")
+    expect("each slot's share of samples", shares, case["shares"], given, mistakes, tolerance=0.025)
+    stratified = (slots == 0).any(1).all()  # slot 0 covers the whole of the first segment
+    require(stratified, "the samples are independent, not one from each segment")
 
-    drawn = case["leaves"][slots[0]]
+    sampled = case["leaves"][slots[0]]
     mistakes = {
-        "the masses are not divided by their total": drawn,
-        "the total is that of the batch, not of the memory": drawn / drawn.sum(),
-        "alpha is applied again to masses that already have it": drawn**0.6 / 10,
+        "the masses are not divided by their total": sampled,
+        "the total is that of the batch, not of the replay buffer": sampled / sampled.sum(),
+        "alpha is applied again to masses that already have it": sampled**0.6 / 10,
     }
     given |= {"slots": slots[0]}
-    expect("P of each draw", probabilities[0], case["shares"][slots[0]], given, mistakes)
+    expect("P of each sample", probabilities[0], case["shares"][slots[0]], given, mistakes)
