@@ -22,45 +22,45 @@ class Config(Settings):
     steps: Count = 100_000
     """Actions, summed over environments. On Atari each lasts four frames."""
     num_envs: Few = 4
-    """Environments stepped side by side."""
+    """Parallel environments."""
     evaluations: Few = 10
-    """How often the agent is scored during the run. The best one is kept."""
+    """How many times the agent is evaluated during the run."""
     eval_episodes: Few = 15
-    """Whole games for each of those scores."""
+    """Whole games in each of those evaluations."""
     final_episodes: Few = 50
     """Fresh games for the final score."""
     hidden: tuple[Count, ...] = (512,)
     """The size of the layer after the convolutions."""
     foreground: bool = False
-    """Take the background, the median of the games' first frames, off every frame."""
+    """Background subtraction: subtract the median of the games' first frames from every frame."""
     lr: Positive = 2.5e-4
-    """Adam's step size at first."""
+    """The initial learning rate."""
     schedule: Schedule = "linear"
-    """How the step size falls to 0 over the run, if it does."""
+    """The learning rate schedule: constant, or a decay to 0 over the run."""
     error_clip: Positive = 1.0
-    """A TD error larger than this counts as this in the gradient."""
+    """The Huber loss's delta: the gradient clips TD errors to this size."""
     gamma: Fraction = 0.99
-    """The discount."""
+    """The discount factor."""
     n_step: Few = 10
-    """Real rewards in a target before it falls back on the network's estimate."""
+    """n-step returns: the rewards in a TD target before it bootstraps from the target network."""
     batch_size: Count = 32
-    """Transitions in each update."""
+    """The batch size: transitions sampled for each update."""
     capacity: Count = 110_000
-    """Frames that the memory holds: about one for each step."""
+    """The replay buffer's capacity, in frames: about one for each step."""
     warmup: Whole = 2_000
     """Environment steps before the first update."""
     train_every: Count = 4
     """Environment steps per update."""
     target_every: Count = 2_000
-    """Environment steps between copies to the target network."""
+    """Environment steps between target network updates."""
     epsilon_end: Fraction = 0.02
-    """The chance of a random action falls from 1 to this."""
+    """The final exploration rate. Epsilon, the chance of a random action, decays to it from 1."""
     epsilon_steps: Count = 20_000
-    """Environment steps that the fall takes."""
+    """Environment steps over which epsilon decays."""
     alpha: Fraction = 0.6
-    """How strongly to prioritize. 0 is uniform replay."""
+    """The priority exponent: how strongly to prioritize. 0 is uniform replay."""
     beta: Fraction = 0.4
-    """How much of the bias the weights undo at first. It rises to 1 over the run."""
+    """The initial importance-sampling exponent. It is annealed to 1, the full correction."""
 
     def as_baseline(self) -> Self:
         """Uniform replay: every transition is as likely as any other, and every weight is 1."""
@@ -74,7 +74,8 @@ class Config(Settings):
             return wrappers.preprocess(env)
         space = env.observation_space
         shape = space.shape or ()
-        if space.dtype != "uint8" or len(shape) < 2 or shape[2:] not in ((), (1,), (3,)):
+        is_image = len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3))
+        if space.dtype != "uint8" or not is_image:
             raise UserError(
                 f"this lesson needs one grey or RGB uint8 image, channels last, and {self.env} has"
                 f" {space}. PER/proportional takes vectors, and policy_gradient/ppo other images."

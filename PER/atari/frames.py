@@ -1,4 +1,4 @@
-"""Each frame stored once. Kept whole, a transition's two stacks would take eight times the room."""
+"""Each frame stored once. A transition's two frame stacks would take eight times the RAM."""
 
 import numpy as np
 
@@ -6,16 +6,17 @@ from rlcourse import ram
 
 
 class FrameStore:
-    """A ring of frames, each linked to the one before it in the same game."""
+    """A ring buffer of frames, each linked to the one before it in the same game."""
 
     def __init__(self, capacity: int, shape: tuple[int, ...]) -> None:
-        self.depth, self.capacity = shape[0], capacity
+        self.depth = shape[0]  # frames in a stack
+        self.capacity = capacity
         self.pixels = ram.zeros((capacity, *shape[1:]), np.uint8)
         self.previous = ram.zeros(capacity, np.int64)
         self.cursor = 0
 
     def add(self, frame: np.ndarray, previous: int | None) -> int:
-        """Write a frame and its link at the cursor, move that on, and return the frame's slot.
+        """Write a frame and its link at the cursor, advance it, and return the frame's slot.
 
         A game's first frame has no previous one. It links to itself, so that stacks repeat it.
         """

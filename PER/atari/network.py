@@ -10,10 +10,10 @@ CONTRAST = 48  # a pixel this many grey levels from the background becomes 1
 
 
 class Foreground(nn.Module):
-    """Keep only what differs from the background.
+    """Background subtraction: keep only what differs from the background.
 
-    A filter gives the same answer all over a plain bright background, such as Pong's. Once that
-    answer is negative, its ReLU is off everywhere and it never learns again.
+    A filter gives the same output all over a plain bright background, such as Pong's. Once that
+    output is negative, its ReLU is dead: it is off everywhere, and gets no gradient again.
     """
 
     background: Tensor
@@ -24,11 +24,15 @@ class Foreground(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         frames = frames.contiguous(memory_format=torch.channels_last)
-        return frames.float().sub_(self.background).div_(CONTRAST)
+        difference = frames.float().sub_(self.background)  # in place, on a copy of the bytes
+        return difference.div_(CONTRAST)
 
 
 def q_network(
     shape: tuple[int, ...], actions: int, hidden: tuple[int, ...], background: np.ndarray | None
 ) -> nn.Sequential:
-    first = [] if background is None else [Foreground(background)]
-    return nn.Sequential(*first, nature_layers(shape, hidden[-1]), nn.Linear(hidden[-1], actions))
+    body = nature_layers(shape, hidden[-1])
+    head = nn.Linear(hidden[-1], actions)
+    if background is None:
+        return nn.Sequential(body, head)
+    return nn.Sequential(Foreground(background), body, head)

@@ -1,4 +1,4 @@
-"""The lesson's picture: what the network sees, in the transitions that it most wants to replay."""
+"""The lesson's picture: the frame stacks of the three transitions with the highest priority."""
 
 from pathlib import Path
 
@@ -10,15 +10,20 @@ import sum_tree
 from memory import PrioritizedReplayBuffer
 
 
-def draw_surprises(memory: PrioritizedReplayBuffer, path: Path) -> None:
+def draw_top_priorities(memory: PrioritizedReplayBuffer, path: Path) -> None:
     masses = sum_tree.masses(memory.tree, np.arange(memory.frames.capacity))
-    if (replayed := masses * (masses < memory.max_priority**memory.alpha)).any():
-        masses = replayed  # a new transition's priority says nothing about it yet
+    # A new transition has the maximum priority, which says nothing about its TD error.
+    is_new = masses >= memory.max_priority**memory.alpha
+    replayed = np.where(is_new, 0.0, masses)
+    if replayed.any():
+        masses = replayed
     slots = np.argsort(-masses, kind="stable")[:3]
-    stacks, rewards = memory.frames.stacks(slots), memory.rows["reward"][slots]
-    rows = {
-        f"priority {rank + 1}\nreturn {rewards[rank]:.2g}": stack[:, None]
-        for rank, stack in enumerate(stacks)
-    }
-    ages = reversed(range(1, memory.frames.depth))
-    filmstrips.save_png(rows, [*(f"{age} before" for age in ages), "now"], path)
+
+    stacks = memory.frames.stacks(slots)
+    returns = memory.rows["reward"][slots]
+    rows = {}
+    for rank, stack in enumerate(stacks):
+        rows[f"priority {rank + 1}\nreturn {returns[rank]:.2g}"] = stack[:, None]
+    titles = [f"{age} before" for age in reversed(range(1, memory.frames.depth))]
+    titles.append("now")
+    filmstrips.save_png(rows, titles, path)

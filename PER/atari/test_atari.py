@@ -2,10 +2,12 @@
 
 import gymnasium as gym
 import numpy as np
+import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, expect, load, pick, require
 from rlcourse.checks.fakes import give_tables
+from rlcourse.checks.updates import expect_gradient, record_update
 from rlcourse.parts.n_step import NStepWindow
 from rlcourse.parts.transitions import Transition
 
@@ -48,10 +50,8 @@ class Script(gym.Env):
 @check
 def test_repeat_and_max():
     case = load(__file__, "flicker")
-    env, given = (
-        RepeatAndMax(Script(case["frames"], case["rewards"])),
-        pick(case, "frames", "rewards"),
-    )
+    env = RepeatAndMax(Script(case["frames"], case["rewards"]))
+    given = pick(case, "frames", "rewards")
     env.reset()
     frame, reward, *_ = env.step(2)
     expect("the emulator's actions", env.env.actions, [2] * 4, {"action": 2})
@@ -130,23 +130,43 @@ def test_overwriting():
         before, after = (np.arange(t + k, t + k + 3).clip(2)[:, None] for k in (0, 1))
         memory.add(0, Transition(before, 0, 0.0, after, False, False))
         slots = sum_tree.masses(memory.tree, np.arange(20)).nonzero()[0]
-        require(len(slots) >= min(t + 1, 10), "whole transitions lose their mass", steps=t + 1)
+        require(len(slots) >= min(t + 1, 10), "complete transitions lose their mass", steps=t + 1)
         for stack in memory.frames.stacks(slots)[..., 0].astype(int):
-            mistake = "a transition can be drawn after its older frames were overwritten"
+            mistake = "a transition can be sampled after its older frames were overwritten"
             require((np.diff(stack) >= 0).all(), mistake, stack=stack)
+
+
+def agent_and_batch(case, **settings):
+    config = Config(device="cpu", gamma=float(case["gamma"]), hidden=(1,), **settings)
+    agent = Agent(Box(0, 255, (1, 4, 4), np.uint8), Discrete(3), config, np.random.default_rng(0))
+    return agent, give_tables(agent, case)
 
 
 @check
 def test_n_step_target():
     case = load(__file__, "n_step_target")
-    config = Config(device="cpu", gamma=float(case["gamma"]), hidden=(1,))
-    agent = Agent(Box(0, 255, (1, 4, 4), np.uint8), Discrete(3), config, np.random.default_rng(0))
-    target = agent.td_target(give_tables(agent, case))
+    agent, batch = agent_and_batch(case)
+    target = agent.td_target(batch)
     mistakes = {
         "an n-step transition is discounted by gamma, not gamma^steps": case["one_discount"],
         "the target bootstraps past a lost life": case["past_the_end"],
         "the target network both chooses and values, as in plain DQN": case["target_only"],
     }
     given = pick(case, "gamma", "reward", "terminated", "steps", "next_online", "next_target")
-    expect("the target", target, case["y"], given, mistakes)
+    expect("the TD target", target, case["y"], given, mistakes)
     require(not target.requires_grad, "a gradient flows through the target")
+
+
+@check
+def test_weighted_update():
+    case = load(__file__, "weighted_update")
+    agent, batch = agent_and_batch(case, error_clip=float(case["clip"]))
+    weights = torch.tensor(case["weights"], dtype=torch.float32)
+    update = record_update(agent, lambda: agent.learn(batch, weights))
+    loss, errors = update.result
+    given = pick(case, "online", "action", "y", "clip", "weights")
+    mistakes = {"the importance-sampling weights are not applied": case["unweighted"]}
+    expect("the loss", loss, case["loss"], given, mistakes)
+    expect_gradient("the gradient", update.gradient(agent.online.weight).T, case["gradient"], given)
+    mistakes = {"the TD errors keep their sign": case["signed_errors"]}
+    expect("the batch of |TD errors|", errors, case["errors"], given, mistakes)

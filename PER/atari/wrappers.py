@@ -1,4 +1,4 @@
-"""From the Atari emulator to what the network sees, as in Mnih et al. (2015, Methods)."""
+"""Atari preprocessing, from the emulator to the network, as in Mnih et al. (2015, Methods)."""
 
 from collections import deque
 from typing import Any
@@ -19,14 +19,20 @@ def is_atari(spec: Any) -> bool:
 
 
 def preprocess(env: gym.Env) -> gym.Env:
-    return Stack(ClipReward(Lives(Shrink(RepeatAndMax(NoOps(env))))))
+    """The standard chain of wrappers, each with its name in Stable-Baselines3 or Gymnasium."""
+    env = NoOps(env)  # NoopResetEnv
+    env = RepeatAndMax(env)  # MaxAndSkipEnv
+    env = Shrink(env)  # WarpFrame
+    env = Lives(env)  # EpisodicLifeEnv and FireResetEnv
+    env = ClipReward(env)  # ClipRewardEnv
+    return Stack(env)  # FrameStackObservation
 
 
 class NoOps(gym.Wrapper):
-    """Wait for up to `most` frames at the start, or every game would be the same."""
+    """No-op starts: do nothing for up to `most` frames, or every game would be the same."""
 
     # That is not enough: Space Invaders has only four different starts. So, as in the paper, the
-    # kit takes a random action now and then when it scores an agent.
+    # kit evaluates with an epsilon-greedy policy.
     evaluation_epsilon = 0.01
 
     def __init__(self, env: gym.Env, most: int = 30) -> None:
@@ -35,12 +41,15 @@ class NoOps(gym.Wrapper):
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         frame, info = self.env.reset(**options)
-        for _ in range(self.np_random.integers(1, self.most + 1)):
+        noops = self.np_random.integers(1, self.most + 1)
+        for _ in range(noops):
             frame, _, _, _, info = self.env.step(NOOP)
         return frame, info
 
 
 class RepeatAndMax(gym.Wrapper):
+    """Frame skipping, also called action repeat, with max pooling over the last two frames."""
+
     def __init__(self, env: gym.Env, repeat: int = 4) -> None:
         super().__init__(env)
         self.repeat = repeat
@@ -48,25 +57,29 @@ class RepeatAndMax(gym.Wrapper):
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take the action `self.repeat` times, or until the game ends, and add up the rewards.
 
-        Return the brighter of the last two frames at each pixel: the console draws some sprites
-        on every other frame only.
+        Return the pixel-wise maximum of the last two frames, if there are two: the console draws
+        some sprites on every other frame only.
         """
-        frames, total = [], 0.0
+        frames = []
+        total_reward = 0.0
         for _ in range(self.repeat):
             frame, reward, terminated, truncated, info = self.env.step(action)
             frames.append(frame)
-            total += float(reward)
+            total_reward += float(reward)
             if terminated or truncated:
                 break
-        return np.maximum(frames[-1], frames[-2:][0]), total, terminated, truncated, info
+        if len(frames) >= 2:
+            frame = np.maximum(frames[-2], frames[-1])
+        return frame, total_reward, terminated, truncated, info
 
 
 class Shrink(gym.ObservationWrapper):
-    """A grey frame of 210 x 160 pixels becomes one of 84 x 84, each the mean of its area."""
+    """Downsample a grey frame from 210 x 160 pixels to 84 x 84, each the mean of its area."""
 
     def __init__(self, env: gym.Env, size: int = 84) -> None:
         super().__init__(env)
-        self.cv2, self.size = require_package("cv2", "Atari", "opencv-python-headless"), size
+        self.cv2 = require_package("cv2", "Atari", "opencv-python-headless")
+        self.size = size
         self.observation_space = Box(0, 255, (size, size), np.uint8)
 
     def observation(self, frame: np.ndarray) -> np.ndarray:
@@ -80,7 +93,8 @@ class Lives(gym.Wrapper):
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
-        self.has_fire = env.get_wrapper_attr("get_action_meanings")()[FIRE] == "FIRE"
+        get_action_meanings = env.get_wrapper_attr("get_action_meanings")
+        self.has_fire = get_action_meanings()[FIRE] == "FIRE"
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         frame, info = self.env.reset(**options)
@@ -96,22 +110,23 @@ class Lives(gym.Wrapper):
         The kit turns a lost life into `terminated` for the learner, and scores the whole game.
         """
         frame, reward, terminated, truncated, info = self.env.step(action)
-        lost, total = info["lives"] < self.lives, float(reward)
-        if lost and self.has_fire and not (terminated or truncated):
+        total_reward = float(reward)
+        life_lost = info["lives"] < self.lives
+        if life_lost and self.has_fire and not (terminated or truncated):
             frame, reward, terminated, truncated, info = self.env.step(FIRE)
-            total += float(reward)
+            total_reward += float(reward)
         self.lives = info["lives"]
-        return frame, total, terminated, truncated, info | {"life_lost": lost}
+        return frame, total_reward, terminated, truncated, info | {"life_lost": life_lost}
 
 
 class ClipReward(gym.RewardWrapper):
     def reward(self, reward: Any) -> float:
-        """Limit it to [-1, 1], so that one step size suits every game."""
+        """Clip the reward to [-1, 1], so that one learning rate suits every game."""
         return min(max(float(reward), -1.0), 1.0)
 
 
 class Stack(gym.Wrapper):
-    """The last `depth` frames, oldest first, since one frame does not show what is moving."""
+    """Frame stacking: the last `depth` frames, oldest first, since one does not show motion."""
 
     def __init__(self, env: gym.Env, depth: int = 4) -> None:
         super().__init__(env)

@@ -1,4 +1,4 @@
-"""The real emulator, frame for frame against Gymnasium's preprocessing, and the frame memory."""
+"""The real emulator, frame for frame against Gymnasium's preprocessing, and the replay buffer."""
 
 import tracemalloc
 from dataclasses import replace
@@ -83,7 +83,7 @@ def test_a_game_is_restored_from_its_seed_and_actions():
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_every_drawn_transition_is_one_that_happened(seed):
+def test_every_sampled_transition_is_one_that_happened(seed):
     """Random games, lives and time limits, in a ring that wraps many times."""
     rng = np.random.default_rng(seed)
     envs, n, depth = rng.integers(1, 4, 3).tolist()
@@ -113,17 +113,18 @@ def test_every_drawn_transition_is_one_that_happened(seed):
             memory.update_priorities(slots, rng.normal(size=6) * (rng.random() < 0.8))
 
 
-def test_a_million_transitions_fit_in_7_5_gb_and_saving_does_not_copy_them(tmp_path, monkeypatch):
+def test_a_million_transitions_fit_in_7_5_gb_and_saving_does_not_copy_them(tmp_path):
     def memory(capacity):
         space, windows = gym.spaces.Box(0, 255, (4, 84, 84), np.uint8), [NStepWindow(1, 0.9)]
         kind = module("atari", "memory").PrioritizedReplayBuffer
         return kind(capacity, space, windows, 0.6, np.random.default_rng(0))
 
-    monkeypatch.setattr(ram, "will_fill", False)
-    million = memory(1_000_000)
+    with ram.buffers_stay_empty():
+        million = memory(1_000_000)
     arrays = million.frames.pixels, million.frames.previous, million.rows, million.tree
     assert 84 * 84 * 1e6 < sum(array.nbytes for array in arrays) < 7.5e9
 
+    del million, arrays
     full, empty = memory(10_000), memory(10_000)
     full.frames.pixels[:] = 7
     tracemalloc.start()
@@ -135,7 +136,7 @@ def test_a_million_transitions_fit_in_7_5_gb_and_saving_does_not_copy_them(tmp_p
     assert peak < full.frames.pixels.nbytes / 5 and empty.frames.pixels.min() == 7
 
 
-def test_the_memorys_size_is_stated_or_refused_before_training(main, tmp_path):
+def test_the_replay_buffers_size_is_stated_or_refused_before_training(main, tmp_path):
     smoke = ("--preset", "smoke", "--env", "custom_envs:Grey-v0", "--steps", 120)
     output = main("atari", *smoke, "--capacity", 100_000, "--out", "run").output
     assert output.index("GB of RAM") < output.index("step 0 of")

@@ -33,7 +33,7 @@ CASES: dict[str, list[Callable[[], dict[str, Any]]]] = {
     "PER/max_heap": [heap.sift_down, heap.build, heap.sift_up],
     "PER/ranked": [per.ranks, per.weights, per.weighted_update],
     "PER/proportional": [per.tree, per.masses, per.weights, per.weighted_update],
-    "PER/atari": [pixels.flicker, pixels.n_step_target],
+    "PER/atari": [pixels.flicker, pixels.n_step_target, per.weighted_update],
     "HER/bitflip": [her.bit_reward, her.strategies, her.relabelled, her.clipped_target],
     "HER/robotic": [her.scaling, her.ddpg],
     "policy_gradient/vpg": [on_policy.log_probs, on_policy.returns, on_policy.reinforce],
