@@ -18,7 +18,7 @@ class Config(Settings):
     steps: Count = 2_000
     """Real environment steps."""
     evaluations: Few = 10
-    """How often the agent is scored during the run. The best one is kept."""
+    """How often the agent is scored during the run."""
     linear: bool = False
     """A linear kernel, in place of the squared exponential."""
     points: Few = 100
@@ -26,23 +26,23 @@ class Config(Settings):
     fit_every: Count = 200
     """Environment steps between fits of the model."""
     fit_steps: Few = 40
-    """Gradient steps on the kernel's settings in each fit."""
+    """Gradient steps on the kernel's hyperparameters in each fit."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the controller's hidden layers."""
     lr: Positive = 5e-3
-    """Adam's step size for the controller at first. It falls to 0 over the run."""
+    """The controller's initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.99
-    """The discount."""
+    """The discount factor."""
     horizon: Few = 40
-    """Steps that each particle is imagined for."""
+    """The imagination horizon: steps in each particle's rollout."""
     batch_size: Count = 48
-    """Particles in each update. Each starts from a real state."""
+    """The batch size: particles in each update. Each starts from a real state."""
     warmup: Whole = 400
     """Environment steps before the first update. Their actions are random."""
     train_every: Count = 3
     """Environment steps per update of the controller."""
     noise: NonNegative = 0.3
-    """The standard deviation of the noise on explored actions, which run from -1 to 1."""
+    """The standard deviation of the exploration noise. Actions run from -1 to 1."""
 
     def as_baseline(self) -> Self:
         """A linear model: Bayesian linear regression, which is a GP with a linear kernel."""

@@ -1,6 +1,6 @@
 """A Gaussian process for each output (Rasmussen and Williams 2006, algorithm 2.1).
 
-GPyTorch supplies the kernels and fits their settings. Prediction is written out here.
+GPyTorch supplies the kernels and the marginal likelihood. Prediction is written out here.
 """
 
 from typing import Any
@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
+from rlcourse import ram
 from rlcourse.errors import require_package
-from rlcourse.fast import Adam
 
-from memory import Dataset, spread_out
+from memory import Dataset, farthest_points
 
 gpytorch = require_package("gpytorch", "a Gaussian process", "gpytorch")
-LEAST_NOISE = 1e-4  # of a standardised output's variance. With less, K could not be inverted.
+MIN_NOISE = 1e-4  # of a standardised output's variance. With less, K could not be inverted.
 
 
 def condition(covariance: Tensor, noise: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -26,7 +27,8 @@ def condition(covariance: Tensor, noise: Tensor, outputs: Tensor) -> tuple[Tenso
     identity = torch.eye(outputs.shape[1]).to(covariance)
     lower = torch.linalg.cholesky(covariance + noise.unsqueeze(2) * identity)
     weights = torch.cholesky_solve(outputs.unsqueeze(2), lower).squeeze(2)
-    return weights, torch.linalg.solve_triangular(lower, identity, upper=False)
+    root = torch.linalg.solve_triangular(lower, identity, upper=False)
+    return weights, root
 
 
 def posterior(cross: Tensor, prior: Tensor, weights: Tensor, root: Tensor) -> tuple[Tensor, Tensor]:
@@ -36,7 +38,9 @@ def posterior(cross: Tensor, prior: Tensor, weights: Tensor, root: Tensor) -> tu
     mean = cross . weights;  variance = prior - |L^-1 cross|^2,  and never below 0
     """
     mean = (cross * weights.unsqueeze(1)).sum(2)
-    return mean, (prior - (cross @ root.mT).square().sum(2)).clamp(min=0)
+    explained = (cross @ root.mT).square().sum(2)
+    variance = (prior - explained).clamp(min=0)
+    return mean, variance
 
 
 class Model(nn.Module):
@@ -49,36 +53,55 @@ class Model(nn.Module):
     def __init__(self, inputs: int, outputs: int, points: int, linear: bool) -> None:
         super().__init__()
         gps = torch.Size([outputs])
-        kind = gpytorch.kernels.LinearKernel if linear else gpytorch.kernels.RBFKernel
+        if linear:
+            base_kernel = gpytorch.kernels.LinearKernel(ard_num_dims=inputs, batch_shape=gps)
+        else:
+            base_kernel = gpytorch.kernels.RBFKernel(ard_num_dims=inputs, batch_shape=gps)
         self.kernel = gpytorch.kernels.ScaleKernel(
-            kind(ard_num_dims=inputs, batch_shape=gps),
+            base_kernel,
             batch_shape=gps,
             outputscale_constraint=gpytorch.constraints.Interval(1e-4, 20, initial_value=1.0),
         )
         self.likelihood = gpytorch.likelihoods.GaussianLikelihood(
             batch_shape=gps,
-            noise_constraint=gpytorch.constraints.Interval(LEAST_NOISE, 2, initial_value=0.01),
+            noise_constraint=gpytorch.constraints.Interval(MIN_NOISE, 2, initial_value=0.01),
         )
         self.register_buffer("points", torch.zeros(points, inputs))  # X, standardised
         self.register_buffer("weights", torch.zeros(outputs, points))
-        self.register_buffer("root", torch.zeros(outputs, points, points))
-        for name, size in ("input_scale", inputs), ("output_scale", outputs):  # means, then stds
-            self.register_buffer(name, torch.tensor([[0.0], [1.0]]).repeat(1, size))
+        self.register_buffer("root", torch.zeros(outputs, points, points))  # L^-1
+        # Each scale is a row of means above a row of standard deviations.
+        self.register_buffer("input_scale", torch.tensor([[0.0] * inputs, [1.0] * inputs]))
+        self.register_buffer("output_scale", torch.tensor([[0.0] * outputs, [1.0] * outputs]))
+
+    @property
+    def fitted(self) -> bool:
+        return bool(self.root[0, 0, 0] > 0)  # L^-1 has a positive diagonal
 
     def covariance(self, a: Tensor, b: Tensor, **options: Any) -> Tensor:
         return self.kernel.forward(a, b, **options).to_dense()
 
-    def fit(self, data: Dataset, optimizer: Adam, steps: int) -> Tensor:
-        """Choose the points, raise their marginal likelihood, and `condition` on them."""
+    def fit(self, data: Dataset, optimizer: Optimizer, steps: int) -> Tensor:
+        """Choose the points, fit the hyperparameters to them, and `condition` on them.
+
+        loss = -log N(y; 0, K + noise * I) / n, averaged over the outputs
+        """
         inputs = standardise(data.inputs[: data.size], self.input_scale, 1.0)
         outputs = standardise(data.outputs[: data.size], self.output_scale, 1e-6)
-        chosen = spread_out(inputs.numpy(force=True), len(self.points))
+        chosen = farthest_points(inputs.numpy(force=True), len(self.points))
         self.points.copy_(inputs[chosen])
-        points, targets = self.points.double(), outputs[chosen].T.double()
+        points = self.points.double()
+        targets = outputs[chosen].T.double()
+
+        zero_mean = torch.zeros_like(targets)
         for _ in range(steps):
-            prior = gpytorch.distributions.MultivariateNormal(0 * targets, self.kernel(points))
-            loss = -self.likelihood(prior).log_prob(targets).mean() / len(chosen)
-            optimizer.step(torch.autograd.grad(loss, optimizer.parameters))
+            prior = gpytorch.distributions.MultivariateNormal(zero_mean, self.kernel(points))
+            log_marginal_likelihood = self.likelihood(prior).log_prob(targets)
+            loss = -log_marginal_likelihood.mean() / len(chosen)
+
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+
         with torch.no_grad():
             covariance = self.covariance(points, points)
             weights, root = condition(covariance, self.likelihood.noise.double(), targets)
@@ -88,18 +111,30 @@ class Model(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Each output's mean and standard deviation, (batch, outputs), in its own units."""
-        x = (inputs - self.input_scale[0]) / self.input_scale[1]
-        cross, prior = self.covariance(x, self.points), self.covariance(x, x, diag=True)
+        input_mean, input_std = self.input_scale
+        x = (inputs - input_mean) / input_std
+
+        cross = self.covariance(x, self.points)
+        prior = self.covariance(x, x, diag=True)
         mean, variance = posterior(cross, prior, self.weights, self.root)
-        centre, spread = self.output_scale
-        return centre + spread * mean.T, spread * (variance.T + 1e-8).sqrt()
+        std = (variance + 1e-8).sqrt()
+
+        output_mean, output_std = self.output_scale
+        return output_mean + output_std * mean.T, output_std * std.T
 
 
-def standardise(rows: np.ndarray, scale: Tensor, constant: float) -> Tensor:
-    """The rows with mean 0 and spread 1. Their old mean and spread are written into `scale`.
+def standardise(rows: np.ndarray, scale: Tensor, fallback_std: float) -> Tensor:
+    """The rows with mean 0 and standard deviation 1. The old ones are written into `scale`.
 
-    A column that has not moved yet is taken to have the spread `constant`.
+    A column that has been constant so far is given `fallback_std`.
     """
-    spread = np.where(rows.std(0) > 1e-6, rows.std(0), constant)
-    scale.copy_(torch.from_numpy(np.array([rows.mean(0), spread])))
+    std = rows.std(0)
+    std = np.where(std > 1e-6, std, fallback_std)
+    scale.copy_(torch.from_numpy(np.array([rows.mean(0), std])))
     return (torch.from_numpy(rows).to(scale) - scale[0]) / scale[1]
+
+
+def require_ram(outputs: int, points: int, queries: int) -> None:
+    """Refuse sizes at which backpropagating through this many predictions would not fit."""
+    kernel_entries = outputs * points * (points + queries)
+    ram.require(50 * kernel_entries, "this model", "Lower --points or --batch-size.")

@@ -1,5 +1,6 @@
 """The controller: a state goes in, and an action in [-1, 1] comes out."""
 
+import torch
 from torch import Tensor, nn
 
 from rlcourse.parts.layers import hidden_layers
@@ -12,7 +13,9 @@ class Controller(nn.Module):
         super().__init__()
         sizes = (features, *hidden)
         self.layers = nn.Sequential(hidden_layers(sizes), nn.Linear(sizes[-1], actions), nn.Tanh())
-        self.register_buffer("scale", Tensor([[0], [1]]).repeat(1, features))  # means, then stds
+        # A row of means above a row of standard deviations.
+        self.register_buffer("scale", torch.tensor([[0.0] * features, [1.0] * features]))
 
     def forward(self, state: Tensor) -> Tensor:
-        return self.layers((state - self.scale[0]) / self.scale[1])
+        mean, std = self.scale
+        return self.layers((state - mean) / std)

@@ -4,14 +4,16 @@ import numpy as np
 import torch
 from gymnasium.spaces import Box
 
-from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.checks.fakes import RecordingOptimizer, table, tensors
+from rlcourse.checks import check, expect, load, pick
+from rlcourse.checks.fakes import table, tensors
+from rlcourse.checks.updates import expect_descent, expect_gradient, record_update
+from rlcourse.fast import Adam
 from rlcourse.parts.transitions import Transition
 
 from agent import Agent
 from config import Config
-from memory import Dataset, spread_out
-from model import condition, posterior
+from memory import Dataset, farthest_points
+from model import Model, condition, posterior
 
 PARTICLE = load(__file__, "particles")
 GIVEN = pick(PARTICLE, "start", "noise", "gamma") | {
@@ -35,10 +37,10 @@ def test_dataset():
 
 
 @check
-def test_spread_out():
+def test_farthest_points():
     inputs = np.array([[0.0], [1], [4], [9], [10]])
     mistakes = {"the distance is to the last row taken, not to the nearest of all": [4, 0, 4]}
-    expect("the rows", spread_out(inputs, 3), [4, 0, 2], {"inputs": inputs[:, 0]}, mistakes)
+    expect("the rows", farthest_points(inputs, 3), [4, 0, 2], {"inputs": inputs[:, 0]}, mistakes)
 
 
 @check
@@ -50,6 +52,24 @@ def test_condition():
     mistakes = {"the noise is not added to the diagonal": [case["noiseless"]]}
     expect("the weights", weights, [case["weights"]], given, mistakes)
     expect("L^-1", root, [case["root"]], given, {"this is L, not its inverse": [case["lower"]]})
+
+
+@check
+def test_fit():
+    data = Dataset(6, 1, 1)
+    for state, action in np.random.default_rng(0).normal(size=(6, 2, 1)):
+        data.add(Transition(state, action, action[0] ** 2, np.sin(state) + action, False, False))
+    gp = Model(2, 3, 6, linear=False)
+    optimizer = Adam(gp.parameters())
+    update = record_update(gp, lambda: gp.fit(data, optimizer, 1), [optimizer])
+
+    inputs = ((torch.tensor(data.inputs) - gp.input_scale[0]) / gp.input_scale[1]).double()
+    outputs = ((torch.tensor(data.outputs) - gp.output_scale[0]) / gp.output_scale[1]).double()
+    covariance = gp.covariance(inputs, inputs) + gp.likelihood.noise.unsqueeze(2) * torch.eye(6)
+    data_fit = (outputs.T * torch.linalg.solve(covariance, outputs.T)).sum(1)
+    loss = (data_fit + covariance.logdet() + 6 * np.log(2 * np.pi)).mean() / (2 * 6)
+    expect("the negative log marginal likelihood of each point", update.result, loss, {})
+    expect_descent("the hyperparameters", update, gp.parameters(), loss)
 
 
 @check
@@ -75,7 +95,7 @@ def make_agent():
     config = Config(device="cpu", gamma=float(PARTICLE["gamma"]), horizon=3)
     agent = Agent(Box(-9, 9, (1,)), Box(-1, 1, (1,)), config, np.random.default_rng(0))
     agent.controller = table(np.array([[PARTICLE["gain"]]]))
-    agent.optimizer = RecordingOptimizer(agent.controller)
+    agent.optimizer = Adam(agent.controller.parameters())
     return agent
 
 
@@ -92,15 +112,24 @@ def test_imagine():
     expect("the return", total, [PARTICLE["total"]], GIVEN, mistakes)
     (slope,) = torch.autograd.grad(total.sum(), agent.controller.weight, materialize_grads=True)
     mistakes = {"the state is detached, so no gradient flows back through the model": 0}
-    expect("its slope in the controller's weight", slope.sum(), PARTICLE["slope"], GIVEN, mistakes)
+    expect(
+        "its gradient in the controller's weight", slope.sum(), PARTICLE["slope"], GIVEN, mistakes
+    )
+
+
+def check_update(max_norm, gradient):
+    agent = make_agent()
+    agent.max_norm = max_norm
+    agent.imagine = lambda model, start, noise: agent.controller(start)[:, 0] + 0 * noise[2, :, 0]
+    update = record_update(agent, lambda: agent.learn(model, torch.tensor([[2.0], [4.0]])))
+    given = {"imagine": "returns -0.5 s", "start": [2, 4], "max_norm": max_norm}
+    expect("the mean return", update.result, -1.5, given)
+    found = update.gradient(agent.controller.weight).sum()
+    mistakes = {"the gradient is not clipped": -3}
+    expect_gradient("the gradient", found, gradient, given, mistakes)
 
 
 @check
 def test_update():
-    agent = make_agent()
-    agent.imagine = lambda model, start, noise: agent.controller(start)[:, 0] + 0 * noise[2, :, 0]
-    given = {"imagine": "returns -0.5 s", "start": [2, 4]}
-    expect("the mean return", agent.learn(model, torch.tensor([[2.0], [4.0]])), -1.5, given)
-    require(len(agent.optimizer.gradients) == 1, "the optimizer does not take exactly one step")
-    mistakes = {"the step goes down the return, not up": 3}
-    expect("the gradient", agent.optimizer.gradients[0].sum(), -3, given, mistakes)
+    check_update(max_norm=100.0, gradient=-3)
+    check_update(max_norm=1.0, gradient=-1)
