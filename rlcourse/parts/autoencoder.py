@@ -20,7 +20,8 @@ def stages(shape: tuple[int, ...], depth: int) -> tuple[list[int], int]:
     """The channels before and after each halving of the grid, and the side that is then left."""
     if shape[1] % PATCH:
         raise UserError(f"--size must be a multiple of {PATCH}, not {shape[1]}")
-    channels, side = [depth], shape[1] // PATCH
+    channels = [depth]
+    side = shape[1] // PATCH
     while side > SMALLEST_GRID and side % 2 == 0:
         channels.append(2 * channels[-1])
         side //= 2
@@ -29,8 +30,9 @@ def stages(shape: tuple[int, ...], depth: int) -> tuple[list[int], int]:
 
 def encoder(shape: tuple[int, ...], depth: int, width: int) -> HiddenLayers:
     """From (channels, side, side) bytes to `width` features. The first layer has `depth` maps."""
+    channels, _ = stages(shape, depth)
     layers = [nn.PixelUnshuffle(PATCH), nn.Conv2d(shape[0] * PATCH**2, depth, 3, padding=1)]
-    for inputs, outputs in pairwise(stages(shape, depth)[0]):
+    for inputs, outputs in pairwise(channels):
         layers += [nn.ReLU(), nn.Conv2d(inputs, outputs, 4, stride=2, padding=1)]
     return image_layers(shape, [*layers, nn.ReLU()], width)
 

@@ -25,7 +25,7 @@ class Config(Settings):
     num_envs: Few = 16
     """Environments stepped side by side."""
     eval_episodes: Few = 50
-    """Episodes for each of those scores."""
+    """Episodes in each evaluation."""
     size: Few = 24
     """The side of a frame, in pixels."""
     colour: bool = False
@@ -33,13 +33,13 @@ class Config(Settings):
     depth: Few = 16
     """Feature maps in the first convolution."""
     latent: Few = 16
-    """The size of z."""
+    """The size of the latent, z."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the actor's and the critic's hidden layers."""
     lr: Positive = 2e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.95
-    """The discount."""
+    """The discount factor."""
     lam: Fraction = 0.8
     """GAE's lambda."""
     rollout: Few = 4

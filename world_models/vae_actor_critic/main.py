@@ -3,7 +3,7 @@
 from rlcourse import Run, launch
 from rlcourse.parts.schedules import linear, set_learning_rate
 
-from agent import FIGURES, Agent
+from agent import Agent
 from config import PRESETS, Config
 from memory import Rollout
 from picture import draw_reconstructions
@@ -20,9 +20,10 @@ def train(config: Config, run: Run) -> None:
         if rollout.full:
             set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
             steps = rollout.take()
-            frame, action = steps.observation.flatten(0, 1), steps.action.flatten(0, 1)
-            figures = agent.learn(frame, action, agent.returns(steps))
-            run.log_figures(FIGURES, figures)
+            frame = steps.observation.flatten(0, 1)
+            action = steps.action.flatten(0, 1)
+            returns = agent.returns(steps)
+            run.log_update(**agent.learn(frame, action, returns))
 
     draw_reconstructions(agent, run.episode(200), run.folder / "reconstructions.png")
 

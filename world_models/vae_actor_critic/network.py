@@ -1,4 +1,4 @@
-"""One small latent, from which the frame is redrawn and the policy and the value are read."""
+"""One small latent, from which the frame is reconstructed and the policy and the value are read."""
 
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
@@ -33,4 +33,5 @@ class Network(nn.Module):
 
     def forward(self, frame: Tensor) -> Tensor:
         """The distribution's inputs. The policy reads the latent's mean."""
-        return self.actor(self.encode(frame)[0])
+        mean, _ = self.encode(frame)
+        return self.actor(mean)

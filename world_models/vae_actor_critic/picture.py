@@ -1,4 +1,4 @@
-"""The lesson's picture: the frames of one episode, and what the decoder redraws from the latent."""
+"""The lesson's picture: the frames of one episode, and their reconstructions."""
 
 from pathlib import Path
 
@@ -15,6 +15,6 @@ from agent import Agent
 def draw_reconstructions(agent: Agent, episode: list[Transition], path: Path) -> None:
     frames = np.array([step.observation for step in episode])
     mean, _ = agent.network.encode(torch.as_tensor(frames, device=agent.config.device))
-    redrawn = 255 * agent.network.decoder(mean).sigmoid().numpy(force=True)
+    decoded = 255 * agent.network.decoder(mean).sigmoid().numpy(force=True)
     captions = [f"step {t}" for t in range(len(frames))]
-    filmstrips.save_png({"real": frames, "redrawn": redrawn}, captions, path)
+    filmstrips.save_png({"real": frames, "decoded": decoded}, captions, path)

@@ -6,6 +6,7 @@ from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, close, expect, load, pick, require
 from rlcourse.checks.fakes import tensors
+from rlcourse.checks.updates import expect_descent, record_update
 
 from agent import Agent
 from config import Config
@@ -24,7 +25,7 @@ def test_reparameterise():
         "the noise is left out": CASE["mean"],
     }
     expect("z", z, CASE["z"], pick(CASE, "mean", "log_std", "noise"), mistakes)
-    require(z.requires_grad, "no gradient flows through the draw")
+    require(z.requires_grad, "no gradient flows through the sample")
 
 
 @check
@@ -41,7 +42,7 @@ def test_kl():
 @check
 def test_reconstruction():
     mistakes = {
-        "the pixels are averaged, which lets the KL crush the latent": CASE["reconstruction"] / 2,
+        "the pixels are averaged, which leads to posterior collapse": CASE["reconstruction"] / 2,
         "the batch is summed, not averaged": CASE["reconstruction"] * 4,
         "the frame is not divided by 255": CASE["in_bytes"],
     }
@@ -73,17 +74,48 @@ def test_shared_loss():
     network.encoder, network.decoder = Head(encoded), torch.nn.Unflatten(1, (1, 1, 2))
     network.actor, network.critic = Head(logits), Head(value.requires_grad_()[:, None])
 
-    loss, figures = agent.loss(FRAME, action.long(), returns, noise)
+    loss, metrics = agent.loss(FRAME, action.long(), returns, noise)
+    bonus = settings["entropy_weight"] * torch.distributions.Categorical(logits=logits).entropy()
     mistakes = {
-        "the decoder reads the mean, so nothing keeps the spread small": CASE["from_the_mean"],
+        "the entropy bonus has the wrong sign": CASE["loss"] + 2 * bonus.mean(),
+        "the decoder reads the mean, so nothing keeps the standard deviation small": CASE[
+            "from_the_mean"
+        ],
         "the KL divergence is left out": CASE["no_kl"],
         "the autoencoder's loss is left out": CASE["no_vae"],
     }
     expect("the loss", loss, CASE["loss"], pick(CASE, *names, "frame") | settings, mistakes)
-    expect("the first two figures", figures[:2], [CASE["reconstruction"], CASE["kl"]], {})
+    for name, field in ("reconstruction_loss", "reconstruction"), ("kl", "kl"):
+        expect(f"the metric {name}", metrics.get(name), CASE[field], {})
     for head in (network.actor, network.critic):
-        require(close(head.latent, mean), "a head reads a draw of z, and in acting reads the mean")
+        require(
+            close(head.latent, mean), "a head reads a sample of z, and in acting reads the mean"
+        )
         require(head.latent.requires_grad, "the latent is detached, so reward cannot shape it")
     slope = torch.autograd.grad(loss, value)[0]
     right = close(slope, (CASE["value"] - CASE["returns"]) / 4)
     require(right, "the policy's loss trains the critic: detach the advantage")
+
+
+def check_update(max_norm):
+    torch.manual_seed(1)
+    config = Config(device="cpu", depth=2, latent=2, hidden=(4,))
+    agent = Agent(Box(0, 255, (1, 4, 4), np.uint8), Discrete(3), config, np.random.default_rng(0))
+    agent.max_norm = max_norm
+    frame = torch.randint(256, (4, 1, 4, 4), dtype=torch.uint8)
+    action, returns = tensors(CASE, "action", "returns")
+    update = record_update(agent, lambda: agent.learn(frame, action.long(), returns))
+
+    torch.manual_seed(0)
+    loss, _ = agent.loss(frame, action.long(), returns, torch.randn(4, config.latent))
+    weights = list(agent.network.parameters())
+    gradients = torch.autograd.grad(loss, weights, retain_graph=True, materialize_grads=True)
+    norm = torch.cat([gradient.flatten() for gradient in gradients]).norm().item()
+    mistakes = {"the gradient is not clipped": loss}
+    expect_descent("the network", update, weights, loss * min(1, max_norm / norm), mistakes)
+
+
+@check
+def test_update():
+    for max_norm in (np.inf, 0.1):
+        check_update(max_norm)

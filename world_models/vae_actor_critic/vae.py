@@ -5,7 +5,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 
 def reparameterise(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
-    """A draw from q(z | frame) that gradients flow through.
+    """The reparameterisation trick: a sample of q(z | frame) that gradients flow through.
 
     z = mean + exp(log_std) * noise,  where the noise is N(0, 1)                     section 2.4
     """
@@ -17,7 +17,9 @@ def kl_from_prior(mean: Tensor, log_std: Tensor) -> Tensor:
 
     (mean^2 + std^2 - 1) / 2 - log_std                                                appendix B
     """
-    return ((mean.square() + (2 * log_std).exp() - 1) / 2 - log_std).sum(1).mean()
+    variance = (2 * log_std).exp()
+    kl = (mean.square() + variance - 1) / 2 - log_std
+    return kl.sum(1).mean()
 
 
 def reconstruction_loss(logits: Tensor, frame: Tensor) -> Tensor:

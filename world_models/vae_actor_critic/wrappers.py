@@ -21,35 +21,43 @@ class Frames(gym.ObservationWrapper):
         super().__init__(env)
         space = env.observation_space
         shape = space.shape or ()
-        is_picture = len(shape) == 2 or (len(shape) == 3 and bool({shape[0], shape[2]} & {1, 3}))
-        self.has_image = is_picture and space.dtype == np.uint8
+        has_channels = len(shape) == 3 and (shape[0] in (1, 3) or shape[2] in (1, 3))
+        self.has_image = (len(shape) == 2 or has_channels) and space.dtype == np.uint8
         if not self.has_image and env.unwrapped.render_mode != "rgb_array":
             raise UserError(
                 f"this lesson learns from frames, and {env.unwrapped}"
                 " has neither a uint8 image for its observation nor an 'rgb_array' render mode"
             )
-        self.size, self.colour = size, colour
+        self.size = size
+        self.colour = colour
         self.observation_space = Box(0, 255, (size, size, 3 if colour else 1), np.uint8)
 
     def observation(self, observation: Any) -> np.ndarray:
         world: Any = self.env.unwrapped
         if self.has_image:
-            last = observation.shape[2:] in ((), (1,), (3,))
-            image = observation if last else np.ascontiguousarray(np.moveaxis(observation, 0, 2))
+            image = observation
+            if image.ndim == 3 and image.shape[2] not in (1, 3):  # its channels come first
+                image = np.ascontiguousarray(np.moveaxis(image, 0, 2))
         elif type(world) is PendulumEnv:
             image = draw_pendulum(world.state[0], 2 * self.size)
         else:
             image = render(world)
         is_colour = image.shape[2:] == (3,)
-        if is_colour != self.colour:
-            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY if is_colour else cv2.COLOR_GRAY2RGB)
+        if is_colour and not self.colour:
+            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        elif self.colour and not is_colour:
+            image = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
         small = cv2.resize(image, (self.size, self.size), interpolation=cv2.INTER_AREA)
         return small.reshape(self.size, self.size, -1)
 
 
 def draw_pendulum(angle: float, size: int) -> np.ndarray:
     """The rod alone, white on black. Gymnasium's drawing takes a hundred times as long."""
-    image, middle = np.zeros((size, size), np.uint8), (size - 1) / 2
-    tip = middle - 0.42 * size * math.sin(angle), middle - 0.42 * size * math.cos(angle)
-    ends = [(round(16 * x), round(16 * y)) for x, y in ((middle, middle), tip)]  # in sixteenths
-    return cv2.line(image, *ends, 255, max(1, size // 12), cv2.LINE_AA, shift=4)
+    middle = (size - 1) / 2
+    tip_x = middle - 0.42 * size * math.sin(angle)
+    tip_y = middle - 0.42 * size * math.cos(angle)
+    pivot = round(16 * middle), round(16 * middle)  # with shift=4, in sixteenths of a pixel
+    tip = round(16 * tip_x), round(16 * tip_y)
+    thickness = max(1, size // 12)
+    image = np.zeros((size, size), np.uint8)
+    return cv2.line(image, pivot, tip, 255, thickness, cv2.LINE_AA, shift=4)

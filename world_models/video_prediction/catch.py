@@ -22,14 +22,16 @@ class Catch(gym.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self.row, (self.column, self.paddle) = 0, self.np_random.integers(CELLS, size=2).tolist()
+        self.row = 0
+        self.column, self.paddle = self.np_random.integers(CELLS, size=2).tolist()
         return self.draw(PIXELS), {}
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self.paddle = min(max(self.paddle + action - 1, 0), CELLS - 1)
         self.row += 1
         landed = self.row == CELLS - 1
-        return self.draw(PIXELS), float(landed and self.paddle == self.column), landed, False, {}
+        caught = landed and self.paddle == self.column
+        return self.draw(PIXELS), float(caught), landed, False, {}
 
     def draw(self, pixels: int) -> np.ndarray:
         board = np.zeros((CELLS, CELLS), np.uint8)
