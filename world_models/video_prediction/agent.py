@@ -1,10 +1,11 @@
-"""A player that acts at random, and learns to foresee the frames that its actions lead to."""
+"""Supervised learning of the frames that a sequence of actions leads to."""
 
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
+from torch.nn.utils import clip_grad_norm_
 
 from rlcourse.fast import Adam, fast_update
 
@@ -14,34 +15,49 @@ from network import Predictor
 
 
 class Agent:
+    max_norm = 1.0  # for gradient clipping
+
     def __init__(self, frames: Box, actions: Box | Discrete, config: Config) -> None:
         self.config = config
         self.actions = int(actions.n) if isinstance(actions, Discrete) else actions.shape[0]
-        sizes = config.history, self.actions, config.depth, config.latent
-        self.predictor = Predictor(frames.shape, *sizes).to(config.device)
-        self.optimizer = Adam(self.predictor.parameters(), config.lr, max_norm=1.0)
+        self.predictor = Predictor(
+            frames.shape, config.history, self.actions, config.depth, config.latent
+        )
+        self.predictor.to(config.device)
+        self.optimizer = Adam(self.predictor.parameters(), lr=config.lr)
 
-    def calibrate(self, frames: np.ndarray) -> None:
-        """Learn what is always there, so that the network sees only what moves."""
-        self.predictor.background.copy_(torch.from_numpy(frames.mean(0)))
-        self.predictor.contrast.fill_(max(1.0, float(np.sqrt(frames.var(0).mean()))))
+    def fit_standardisation(self, frames: np.ndarray) -> None:
+        """With the mean frame subtracted, the network sees only what moves."""
+        pixel_std = float(np.sqrt(frames.var(0).mean()))
+        self.predictor.mean_frame.copy_(torch.from_numpy(frames.mean(0)))
+        self.predictor.pixel_std.fill_(max(1.0, pixel_std))
 
-    def foresee(self, clips: Clips) -> Tensor:
-        return self.predictor(clips.seen, clips.action * self.config.sees_actions)
+    def predict_standardised(self, context: Tensor, action: Tensor) -> Tensor:
+        if not self.config.sees_actions:
+            action = torch.zeros_like(action)
+        return self.predictor(context, action)
 
     @torch.no_grad()
     def predict(self, clips: Clips) -> Tensor:
         """The frames after each action, from 0 to 255."""
-        frames = self.foresee(Clips(*[x.to(self.config.device) for x in clips]))
-        return (frames * self.predictor.contrast + self.predictor.background).clamp(0, 255).cpu()
+        device = self.config.device
+        standardised = self.predict_standardised(clips.context.to(device), clips.action.to(device))
+        frames = standardised * self.predictor.pixel_std + self.predictor.mean_frame
+        return frames.clamp(0, 255).cpu()
 
     @fast_update
     def learn(self, clips: Clips) -> Tensor:
-        """Take one gradient step, and return the loss.
+        """Take one gradient step, with its norm clipped to self.max_norm, and return the loss.
 
-        loss = the mean squared error of `foresee` against the standardised future, over all of
-        its steps and not only the first
+        loss = the mean squared error of `predict_standardised` against the standardised future,
+        over all of its steps and not only the first
         """
-        loss = mse_loss(self.foresee(clips), self.predictor.standardise(clips.future))
-        self.optimizer.step(torch.autograd.grad(loss, self.optimizer.parameters))
+        predicted = self.predict_standardised(clips.context, clips.action)
+        target = self.predictor.standardise(clips.future)
+        loss = mse_loss(predicted, target)
+
+        self.optimizer.zero_grad()
+        loss.backward()
+        clip_grad_norm_(self.predictor.parameters(), self.max_norm)
+        self.optimizer.step()
         return loss.detach()

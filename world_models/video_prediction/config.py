@@ -21,9 +21,9 @@ class Config(Settings):
     env: str = "ALE/Pong-v5"
     """Any Gymnasium id that renders, or module:Id for an environment of your own."""
     steps: Count = 24_000
-    """Steps of random play. The replay keeps them all."""
+    """Steps of random play. The replay buffer keeps them all."""
     evaluations: Few = 12
-    """How often the model is scored on the validation episodes. The best one is kept."""
+    """How often the model is scored on the validation episodes."""
     final_episodes: Few = 10
     """Fresh episodes for the final score."""
     size: Few = 48
@@ -31,23 +31,23 @@ class Config(Settings):
     colour: bool = False
     """Keep the frames' three colours."""
     history: Few = 4
-    """Real frames that a prediction starts from."""
+    """Context frames: the real frames that a prediction starts from."""
     horizon: Few = 10
     """Frames to predict. The score is that of the last."""
     depth: Few = 12
     """Feature maps in the first convolution."""
     latent: Few = 128
-    """The size of the code."""
+    """The size of the latent code."""
     lr: Positive = 2e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     batch_size: Count = 12
-    """Clips in each update."""
+    """The batch size: clips in each update."""
     warmup: Whole = 4_000
     """Environment steps before the first update."""
     train_every: Count = 6
     """Environment steps per update."""
     validate_every: Few = 6
-    """One episode in this many is held out."""
+    """One episode in this many is held out for validation."""
     sees_actions: bool = True
     """Tell the model which actions were taken."""
 

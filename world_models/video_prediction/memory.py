@@ -1,4 +1,4 @@
-"""A replay of whole episodes' frames and actions, of which some are held out for validation."""
+"""A replay buffer of whole episodes, of which some are held out for validation."""
 
 import copy
 from typing import NamedTuple
@@ -12,29 +12,33 @@ from rlcourse.parts.transitions import Transition
 
 
 class Clips(NamedTuple):
-    seen: Tensor  # (batch, history, channels, side, side), bytes, oldest first
-    action: Tensor  # (batch, horizon, actions); the first is taken at the last seen frame
+    context: Tensor  # (batch, history, channels, side, side), bytes, oldest first
+    action: Tensor  # (batch, horizon, actions); the first is taken at the last context frame
     future: Tensor  # (batch, horizon, channels, side, side): the frame after each action
 
 
-class Replay:
+class ReplayBuffer:
     def __init__(self, capacity: int, frame: tuple[int, ...], actions: int) -> None:
         self.frames = ram.zeros((capacity, *frame), np.uint8, "steps")
         self.actions = ram.zeros((capacity, actions), np.float32, "steps")  # taken at that frame
-        self.episode = ram.zeros(capacity, np.int64, "steps")
-        self.size = self.episodes = 0
-        self.training = ram.zeros(capacity, np.int64, "steps")
-        self.sorted_rows = self.training_size = 0
+        self.episode = ram.zeros(capacity, np.int64, "steps")  # the one that each row belongs to
+        self.size = 0
+        self.episodes = 0
+        self.training = ram.zeros(capacity, np.int64, "steps")  # the cache of `training_starts`
+        self.sorted_rows = 0  # rows that it covers
+        self.training_size = 0  # starts that it holds
 
     def add(self, episode: list[Transition]) -> None:
         """Keep each step's frame and its action, as a vector, and then the episode's last frame."""
         rows = slice(self.size, self.size + len(episode) + 1)
         self.frames[rows] = [step.observation for step in episode] + [episode[-1].next_observation]
         action = np.array([step.action for step in episode])
-        one_hot = np.eye(self.actions.shape[1])
-        self.actions[rows][:-1] = one_hot[action] if action.ndim == 1 else action
+        if action.ndim == 1:  # discrete actions become one-hot
+            action = np.eye(self.actions.shape[1])[action]
+        self.actions[rows.start : rows.stop - 1] = action
         self.episode[rows] = self.episodes
-        self.size, self.episodes = rows.stop, self.episodes + 1
+        self.size = rows.stop
+        self.episodes += 1
 
     def starts(self, length: int) -> np.ndarray:
         """Every row at which `length` frames of one and the same episode begin, in order."""
@@ -54,15 +58,19 @@ class Replay:
         """The first half of `split`. Only new episodes are looked at, or long runs would crawl."""
         if self.size > self.sorted_rows:
             new = copy.copy(self)
-            new.episode, new.size = self.episode[self.sorted_rows :], self.size - self.sorted_rows
-            starts = self.sorted_rows + new.split(length, every)[0]
-            self.training[self.training_size :][: len(starts)] = starts
-            self.sorted_rows, self.training_size = self.size, self.training_size + len(starts)
+            new.episode = self.episode[self.sorted_rows :]
+            new.size = self.size - self.sorted_rows
+            starts, _ = new.split(length, every)
+            end = self.training_size + len(starts)
+            self.training[self.training_size : end] = self.sorted_rows + starts
+            self.training_size = end
+            self.sorted_rows = self.size
         return self.training[: self.training_size]
 
     def clips(self, starts: np.ndarray, history: int, horizon: int) -> Clips:
         """From each start: `history` frames, then `horizon` actions and what they led to."""
         rows = starts[:, None] + np.arange(history + horizon)
-        seen, future = self.frames[rows[:, :history]], self.frames[rows[:, history:]]
+        context = self.frames[rows[:, :history]]
         action = self.actions[rows[:, history - 1 : -1]]
-        return Clips(*map(torch.from_numpy, (seen, action, future)))
+        future = self.frames[rows[:, history:]]
+        return Clips(torch.from_numpy(context), torch.from_numpy(action), torch.from_numpy(future))

@@ -1,4 +1,4 @@
-"""Encode some frames, push the code through each action, and draw (Oh et al. 2015, section 3)."""
+"""Encode some frames, transform the code by each action, and decode (Oh et al. 2015, section 3)."""
 
 import torch
 from torch import Tensor, nn
@@ -21,32 +21,34 @@ class ActionTransform(nn.Module):
         return self.out(self.from_code(code) * self.from_action(action))
 
 
-def blend(drawn: Tensor, last: Tensor) -> Tensor:
-    """Paint over the last real frame. `drawn` has one channel more, and its first is a mask.
+def blend(decoded: Tensor, last: Tensor) -> Tensor:
+    """Composite new pixels over the last real frame. `decoded` has a mask as its first channel.
 
     frame = sigmoid(mask) * the other channels + (1 - sigmoid(mask)) * last
     """
-    mask, paint = drawn[..., :1, :, :].sigmoid(), drawn[..., 1:, :, :]
-    return last + mask * (paint - last)
+    mask = decoded[..., :1, :, :].sigmoid()
+    pixels = decoded[..., 1:, :, :]
+    return last + mask * (pixels - last)
 
 
 class Predictor(nn.Module):
-    background: Tensor
-    contrast: Tensor
+    mean_frame: Tensor
+    pixel_std: Tensor
 
     def __init__(
         self, frame: tuple[int, ...], history: int, actions: int, depth: int, size: int
     ) -> None:
         super().__init__()
-        self.encoder = autoencoder.encoder((history * frame[0], *frame[1:]), depth, size)
+        channels, height, width = frame
+        self.encoder = autoencoder.encoder((history * channels, height, width), depth, size)
         self.transform = ActionTransform(size, actions)
         self.cell = nn.GRUCell(size, size)
-        self.decoder = autoencoder.decoder(size, depth, (frame[0] + 1, *frame[1:]))
-        self.register_buffer("background", torch.zeros(frame))  # the mean frame
-        self.register_buffer("contrast", torch.ones(()))  # how far frames usually are from it
+        self.decoder = autoencoder.decoder(size, depth, (1 + channels, height, width))  # mask first
+        self.register_buffer("mean_frame", torch.zeros(frame))
+        self.register_buffer("pixel_std", torch.ones(()))  # one for all pixels
 
-    def roll(self, code: Tensor, actions: Tensor) -> Tensor:
-        """The code after each action, (batch, horizon, size). No real frame is seen on the way.
+    def rollout(self, code: Tensor, actions: Tensor) -> Tensor:
+        """The code after each action, (batch, horizon, size). It is open-loop: no frame is read.
 
         code_k = self.cell(self.transform(code_(k-1), a_k), code_(k-1))
         """
@@ -57,11 +59,12 @@ class Predictor(nn.Module):
         return torch.stack(codes, 1)
 
     def standardise(self, frames: Tensor) -> Tensor:
-        return (frames - self.background) / self.contrast
+        return (frames - self.mean_frame) / self.pixel_std
 
-    def forward(self, seen: Tensor, actions: Tensor) -> Tensor:
+    def forward(self, context: Tensor, actions: Tensor) -> Tensor:
         """The standardised frames that the actions will lead to."""
-        seen = self.standardise(seen)
-        codes = self.roll(self.encoder(seen.flatten(1, 2)), actions)
-        drawn = self.decoder(codes.flatten(0, 1)).unflatten(0, codes.shape[:2])
-        return blend(drawn, seen[:, -1:])
+        context = self.standardise(context)
+        code = self.encoder(context.flatten(1, 2))  # the frames are stacked as channels
+        codes = self.rollout(code, actions)
+        decoded = self.decoder(codes.flatten(0, 1)).unflatten(0, codes.shape[:2])
+        return blend(decoded, context[:, -1:])

@@ -11,13 +11,14 @@ from memory import Clips
 
 def draw_predictions(clips: Clips, predicted: Tensor, gif: Path) -> None:
     """The GIF plays every clip, and the still picture shows the middle one."""
-    rows = {"true": clips.future.numpy(), "predicted": predicted.numpy()}
     captions = [f"{k + 1} ahead" for k in range(predicted.shape[1])]
-    in_a_row = {name: frames.reshape(-1, *frames.shape[2:]) for name, frames in rows.items()}
-    filmstrips.save_gif(in_a_row, captions * len(predicted), gif)
-    middle = {name: frames[len(frames) // 2] for name, frames in rows.items()}
-    filmstrips.save_png(
-        middle,
-        captions,
-        gif.with_name("predictions.png" if gif.stem == "policy" else f"{gif.stem}.png"),
-    )
+    every_clip = {
+        "true": clips.future.flatten(0, 1).numpy(),
+        "predicted": predicted.flatten(0, 1).numpy(),
+    }
+    filmstrips.save_gif(every_clip, captions * len(predicted), gif)
+
+    middle = len(predicted) // 2
+    one_clip = {"true": clips.future[middle].numpy(), "predicted": predicted[middle].numpy()}
+    name = "predictions" if gif.stem == "policy" else gif.stem
+    filmstrips.save_png(one_clip, captions, gif.with_name(f"{name}.png"))

@@ -1,0 +1,82 @@
+"""The score: how many times smaller the model's error is than that of repeating the last frame."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from rlcourse import Evaluator
+from rlcourse.envs import Env, RandomAgent, episode_seeds, play_episode
+from rlcourse.errors import UserError
+
+from agent import Agent
+from config import Config
+from memory import Clips, ReplayBuffer
+from picture import draw_predictions
+
+MAX_CLIPS = 200  # for one score
+EPSILON = 1e-3  # of a squared grey level, for a scene in which nothing moves
+
+
+def error_ratio(predicted: Tensor, clips: Clips) -> float:
+    """Compare two predictions of each clip's very last frame. All frames run from 0 to 255.
+
+    (mean squared error of the last context frame + EPSILON) / (the model's + EPSILON)
+    """
+    truth = clips.future[:, -1].float()  # bytes would wrap round when they are subtracted
+    copy_error = (clips.context[:, -1] - truth).square().mean().item()
+    model_error = (predicted[:, -1] - truth).square().mean().item()
+    return (copy_error + EPSILON) / (model_error + EPSILON)
+
+
+class PredictionEvaluator(Evaluator):
+    """The learning curve is measured on the validation episodes, and the score on fresh ones."""
+
+    def __init__(self, config: Config, memory: ReplayBuffer) -> None:
+        super().__init__(config)
+        self.config = config
+        self.memory = memory
+
+    def selection_score(self, agent: Agent, step: int) -> float:
+        _, validation = self.memory.split(self.config.clip_length, self.config.validate_every)
+        if len(validation) == 0:
+            return 0.0
+        return self.score(agent, self.memory, validation)
+
+    def final_scores(self, agent: Agent) -> np.ndarray:
+        scores = []
+        for seed in episode_seeds(self.config, "final", self.config.final_episodes):
+            memory, starts = self.fresh_episode(agent, seed)
+            if len(starts) > 0:
+                scores.append(self.score(agent, memory, starts))
+        if not scores:
+            raise UserError("no episode was as long as --history plus --horizon. Lower those.")
+        return np.array(scores)
+
+    def save_gif(self, agent: Agent, path: Path) -> bool:
+        for seed in episode_seeds(self.config, "final", self.config.final_episodes):
+            memory, starts = self.fresh_episode(agent, seed)
+            if len(starts) > 0:
+                clips = self.evenly_spaced_clips(memory, starts, 5)
+                draw_predictions(clips, agent.predict(clips), path)
+                return True
+        return False
+
+    def fresh_episode(self, agent: Agent, seed: int) -> tuple[ReplayBuffer, np.ndarray]:
+        """One episode of random play in a buffer of its own, and the rows where clips can start."""
+        if not self.envs:
+            self.envs = [Env(self.config)]
+        player = RandomAgent(self.envs[0].action_space, seed)
+        episode = list(play_episode(self.envs[0], player, seed))
+        memory = ReplayBuffer(len(episode) + 1, episode[0].observation.shape, agent.actions)
+        memory.add(episode)
+        return memory, memory.starts(self.config.clip_length)
+
+    def evenly_spaced_clips(self, memory: ReplayBuffer, starts: np.ndarray, most: int) -> Clips:
+        stride = math.ceil(len(starts) / most)
+        return memory.clips(starts[::stride], self.config.history, self.config.horizon)
+
+    def score(self, agent: Agent, memory: ReplayBuffer, starts: np.ndarray) -> float:
+        clips = self.evenly_spaced_clips(memory, starts, MAX_CLIPS)
+        return error_ratio(agent.predict(clips), clips)
