@@ -8,6 +8,7 @@ from PIL import Image
 
 from rlcourse.envs.adapter import Env
 from rlcourse.fast.optimizer import Adam
+from rlcourse.parts.schedules import set_learning_rate
 from rlcourse.parts.transitions import Transition
 from rlcourse.training.launch import rehearse
 from tests.harness import metrics, module, summary
@@ -104,11 +105,11 @@ def test_nothing_passes_between_episodes_and_the_actor_never_trains_the_model():
     frames, action = torch.randint(255, (4, 2, 1, 24, 24), dtype=torch.uint8), torch.rand(4, 2, 1)
     frames[2:, 1], action[2:, 1] = frames[2:, 0], action[2:, 0]
     embedding = agent.model.embed(frames.flatten(0, 1)).unflatten(0, (4, 2))
-    states, _ = agent.model.rssm.follow(action, embedding, first, torch.zeros(4, 2, 8))
+    states, _ = agent.model.rssm.observe_sequence(action, embedding, first, torch.zeros(4, 2, 8))
     torch.testing.assert_close(states[2:, 0], states[2:, 1])
     assert not torch.allclose(states[1, 0], states[1, 1])
 
-    agent.model_optimizer.lr = 0.0
+    set_learning_rate(agent.model_optimizer, 0.0)
     before = {name: weight.clone() for name, weight in agent.model.state_dict().items()}
     agent.learn(
         module("dreamer", "memory").Sequences(frames, action, action[..., 0], ~first, first)
@@ -123,6 +124,22 @@ def test_symexp_undoes_symlog_and_has_a_slope_at_0():
     assert torch.autograd.grad(network.symexp(zero), zero)[0] == 1
 
 
+def test_the_actors_log_probabilities_are_torchs_up_to_a_constant():
+    network, state = module("dreamer", "network"), torch.linspace(-1, 1, 18).view(6, 3)
+    torch.manual_seed(0)
+    continuous, one_hot = network.ContinuousActor(3, (4,), 2), network.OneHotActor(3, (4,), 3)
+    for actor in continuous, one_hot:
+        torch.nn.init.normal_(actor.layers[-1].weight)
+
+    action, log_prob = continuous.sample(state)
+    gaussian = torch.distributions.Normal(*continuous(state))
+    theirs = (gaussian.log_prob(action.atanh()) - (1 - action.square()).log()).sum(1)
+    assert (log_prob - theirs).std() < 1e-3
+    action, log_prob = one_hot.sample(state)
+    theirs = torch.distributions.OneHotCategorical(logits=one_hot.layers(state)).log_prob(action)
+    torch.testing.assert_close(log_prob, theirs)
+
+
 @pytest.mark.parametrize("linear", [False, True])
 def test_our_posterior_is_gpytorchs(linear):
     gpytorch = pytest.importorskip("gpytorch")
@@ -132,7 +149,7 @@ def test_our_posterior_is_gpytorchs(linear):
             Transition(state, action, float(action[0] ** 2), np.sin(state) + action, False, False)
         )
     model = module("gp_dynamics", "model").Model(2, 3, 25, linear)
-    model.fit(data, Adam(model.parameters(), 0.1), 10)
+    model.fit(data, Adam(model.parameters(), lr=0.1), 10)
 
     class Exact(gpytorch.models.ExactGP):
         def forward(self, x):
@@ -177,11 +194,11 @@ def test_the_gp_takes_lopsided_actions_and_refuses_discrete_ones(main, tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_training_starts_kept_episode_by_episode_equal_those_of_the_whole_replay(seed):
+def test_training_starts_kept_episode_by_episode_equal_those_of_the_whole_buffer(seed):
     rng = np.random.default_rng(seed)
-    replay = module("video_prediction", "memory").Replay(400, (1,), 2)
+    memory = module("video_prediction", "memory").ReplayBuffer(400, (1,), 2)
     step = Transition(np.zeros(1), 0, 0.0, np.zeros(1), False, False)
     for _ in range(30):
-        replay.add([step] * rng.integers(1, 9))
+        memory.add([step] * rng.integers(1, 9))
         if rng.random() < 0.6:
-            np.testing.assert_array_equal(replay.training_starts(4, 3), replay.split(4, 3)[0])
+            np.testing.assert_array_equal(memory.training_starts(4, 3), memory.split(4, 3)[0])

@@ -85,13 +85,13 @@ def symlog(x: float) -> float:
 
 
 def divergence() -> dict[str, Any]:
-    """Each row is two means and then two spreads, where std = softplus(spread) + 0.1."""
+    """Each row is two means and then two raw stds, where std = softplus(raw) + 0.1."""
     posterior = [[0.5, -1.0, 0.0, -1.0], [0.1, 0.0, 0.2, 0.0]]
     prior = [[-1.0, 0.5, 1.0, 0.5], [0.0, 0.2, 0.0, 0.1]]
 
     def kl(qs: Table, ps: Table) -> list[float]:
-        def std(spread: float) -> float:
-            return math.log(1 + math.exp(spread)) + 0.1
+        def std(raw: float) -> float:
+            return math.log(1 + math.exp(raw)) + 0.1
 
         return [
             sum(gaussian_kl(q[k], std(q[2 + k]), p[k], std(p[2 + k])) for k in range(2))
@@ -123,19 +123,20 @@ def divergence() -> dict[str, Any]:
 
 def explaining() -> dict[str, Any]:
     """Two steps with frames of two pixels."""
-    frames, drawn = [[255, 0], [51, 102]], [[0.5, 0.25], [0.0, 1.0]]
-    rewards, said, terminated, logits = [-8.0, 2.0], [-1.0, 0.5], [0, 1], [2.0, 0.5]
-    image = sum((frames[b][k] / 255 - drawn[b][k]) ** 2 for b in range(2) for k in range(2)) / 4
+    frames, decoded = [[255, 0], [51, 102]], [[0.5, 0.25], [0.0, 1.0]]
+    rewards, predicted, terminated, logits = [-8.0, 2.0], [-1.0, 0.5], [0, 1], [2.0, 0.5]
+    image = sum((frames[b][k] / 255 - decoded[b][k]) ** 2 for b in range(2) for k in range(2)) / 4
     return {
         "frame": frames,
-        "drawn": drawn,
+        "decoded": decoded,
         "reward": rewards,
-        "said": said,
+        "predicted": predicted,
         "terminated": terminated,
         "logit": logits,
-        "image_loss": image,
-        "reward_loss": mean([(symlog(r) - s) ** 2 for r, s in zip(rewards, said, strict=True)]) / 2,
-        "raw_reward": mean([(r - s) ** 2 for r, s in zip(rewards, said, strict=True)]) / 2,
+        "reconstruction_loss": image,
+        "reward_loss": mean([(symlog(r) - s) ** 2 for r, s in zip(rewards, predicted, strict=True)])
+        / 2,
+        "raw_reward": mean([(r - s) ** 2 for r, s in zip(rewards, predicted, strict=True)]) / 2,
         "continuation_loss": -(math.log(sigmoid(2.0)) + math.log(1 - sigmoid(0.5))) / 2,
         "reversed": -(math.log(1 - sigmoid(2.0)) + math.log(sigmoid(0.5))) / 2,
     }

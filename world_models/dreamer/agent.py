@@ -1,9 +1,10 @@
-"""Dreamer (Hafner et al. 2020, algorithm 1): learn the world, then learn to act inside that."""
+"""Dreamer (Hafner et al. 2020, algorithm 1): dynamics learning, then behaviour learning."""
 
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
 
 from rlcourse.fast import Adam, fast_update
 from rlcourse.parts.polyak import polyak
@@ -13,72 +14,96 @@ from config import Config
 from memory import Sequences
 from world_model import WorldModel
 
-FIGURES = (
-    "image_loss",
-    "reward_loss",
-    "continuation_loss",
-    "kl_loss",
-    "critic_loss",
-    "imagined_return",
-)
-
 
 class Agent:
+    model_max_norm = 100.0  # for gradient clipping
+    actor_critic_max_norm = 1.0
+
     def __init__(self, observations: Box, actions: Box | Discrete, config: Config) -> None:
-        self.config, self.discrete = config, isinstance(actions, Discrete)
+        self.config = config
+        self.discrete = isinstance(actions, Discrete)
         self.actions = int(actions.n) if isinstance(actions, Discrete) else actions.shape[0]
         self.model = WorldModel(observations, self.actions, config).to(config.device)
         self.behaviour = Behaviour(self.actions, self.discrete, config).to(config.device)
-        self.model_optimizer = Adam(self.model.parameters(), config.lr, max_norm=100)
-        actor, critic = self.behaviour.actor, self.behaviour.critic
-        self.actor_optimizer = Adam(actor.parameters(), config.actor_lr, max_norm=1)
-        self.critic_optimizer = Adam(critic.parameters(), config.critic_lr, max_norm=1)
+        self.model_optimizer = Adam(self.model.parameters(), lr=config.lr)
+        self.actor_optimizer = Adam(self.behaviour.actor.parameters(), lr=config.actor_lr)
+        self.critic_optimizer = Adam(self.behaviour.critic.parameters(), lr=config.critic_lr)
 
     def initial_state(self, rows: int) -> np.ndarray:
-        """Between steps, the agent keeps the model's state and then its own last action."""
-        return np.zeros((rows, sum(self.model.rssm.sizes) + self.actions), np.float32)
+        """Between steps, the agent carries the model's state and then its own last action."""
+        return np.zeros((rows, self.model.rssm.state_size + self.actions), np.float32)
 
     def act(self, observation: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.choose(observation, state, explore=False)
+        return self.policy(observation, state, explore=False)
 
     def explore(self, observation: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.choose(observation, state, explore=True)
+        return self.policy(observation, state, explore=True)
 
     @torch.no_grad()
-    def choose(
-        self, observation: np.ndarray, kept: np.ndarray, explore: bool
+    def policy(
+        self, observation: np.ndarray, carry: np.ndarray, explore: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Take in a frame, and choose from the new state. Unless exploring, nothing is random."""
-        frame, before = (torch.as_tensor(x, device=self.config.device) for x in (observation, kept))
-        state, action = before[:, : -self.actions], before[:, -self.actions :]
-        noise = (torch.randn if explore else torch.zeros)(len(kept), self.config.latent).to(state)
-        state = self.model.rssm.observe(state, action, self.model.embed(frame), noise)[0]
-        actor = self.behaviour.actor
-        action = actor.sample(state)[0] if explore else actor.mode(state)
-        kept = torch.cat([state, action], 1).numpy(force=True)
-        vector = kept[:, -self.actions :]
-        return vector.argmax(1) if self.discrete else vector.copy(), kept
+        """Infer the posterior state, and act from it. Unless exploring, nothing is random."""
+        device = self.config.device
+        previous = torch.as_tensor(carry, device=device)
+        previous_state = previous[:, : -self.actions]
+        previous_action = previous[:, -self.actions :]
 
-    def slow_down(self, share: float) -> None:
-        """Set each step size to this share of its first value."""
-        self.model_optimizer.lr = share * self.config.lr
-        self.critic_optimizer.lr = share * self.config.critic_lr
-        self.actor_optimizer.lr = share * self.config.actor_lr
+        if explore:
+            noise = torch.randn(len(carry), self.config.latent)
+        else:
+            noise = torch.zeros(len(carry), self.config.latent)
+        embedding = self.model.embed(torch.as_tensor(observation, device=device))
+        rssm = self.model.rssm
+        state, _ = rssm.observe(previous_state, previous_action, embedding, noise.to(device))
+
+        if explore:
+            action, _ = self.behaviour.actor.sample(state)
+        else:
+            action = self.behaviour.actor.mode(state)
+
+        carry = torch.cat([state, action], 1).numpy(force=True)
+        action_vector = carry[:, -self.actions :]
+        if self.discrete:
+            return action_vector.argmax(1), carry
+        return action_vector.copy(), carry
 
     @fast_update
-    def learn(self, batch: Sequences) -> Tensor:
-        """One step for the model on real sequences, then one each for the actor and the critic."""
-        loss, states, parts = self.model.loss(batch)
-        self.model_optimizer.step(torch.autograd.grad(loss, self.model_optimizer.parameters))
+    def learn(self, batch: Sequences) -> dict[str, Tensor]:
+        """One gradient step for the world model, then one each for the actor and the critic."""
+        states, model_metrics = self.learn_dynamics(batch)
+        behaviour_metrics = self.learn_behaviour(states, batch.terminated)
+        return model_metrics | behaviour_metrics
 
-        start, ended = (  # counted from the last step, which has seen the most frames
-            x.flip(0)[:: self.config.dream_every].flatten(0, 1)
-            for x in (states.detach().unflatten(0, batch.first.shape), batch.terminated)
-        )
-        actor_loss, critic_loss, dreamt = self.behaviour.losses(self.model, start, (~ended).float())
-        for_actor = torch.autograd.grad(actor_loss, self.actor_optimizer.parameters)
-        for_critic = torch.autograd.grad(critic_loss, self.critic_optimizer.parameters)
-        self.actor_optimizer.step(for_actor)
-        self.critic_optimizer.step(for_critic)
-        polyak(self.behaviour.target_critic, self.behaviour.critic, self.config.tau)
-        return torch.stack([*parts, critic_loss, dreamt]).detach()  # the FIGURES
+    def learn_dynamics(self, batch: Sequences) -> tuple[Tensor, dict[str, Tensor]]:
+        """Train the world model on real sequences. Return their posterior states and metrics."""
+        model_loss, states, metrics = self.model.loss(batch)
+
+        self.model_optimizer.zero_grad()
+        model_loss.backward()
+        clip_grad_norm_(self.model.parameters(), self.model_max_norm)
+        self.model_optimizer.step()
+        return states.detach(), metrics
+
+    def learn_behaviour(self, states: Tensor, terminated: Tensor) -> dict[str, Tensor]:
+        """Train the actor and the critic on imagination rollouts from (time, batch) states."""
+        actor, critic = self.behaviour.actor, self.behaviour.critic
+
+        # Count back from each sequence's last state, which has had the most observations.
+        every = self.config.dream_every
+        start = states.flip(0)[::every].flatten(0, 1)
+        alive = (~terminated).flip(0)[::every].flatten().float()
+        actor_loss, critic_loss, imagined_return = self.behaviour.losses(self.model, start, alive)
+
+        self.actor_optimizer.zero_grad()
+        actor_loss.backward(inputs=list(actor.parameters()))  # through the model, not into it
+        clip_grad_norm_(actor.parameters(), self.actor_critic_max_norm)
+        self.actor_optimizer.step()
+
+        self.critic_optimizer.zero_grad()
+        critic_loss.backward()
+        clip_grad_norm_(critic.parameters(), self.actor_critic_max_norm)
+        self.critic_optimizer.step()
+
+        polyak(self.behaviour.target_critic, critic, self.config.tau)
+        return {"critic_loss": critic_loss.detach(), "imagined_return": imagined_return}

@@ -9,43 +9,55 @@ from config import Config
 from network import ContinuousActor, OneHotActor, head, symexp, symlog
 from world_model import WorldModel
 
+SCALE_RATE = 0.02  # of the moving average that normalises the returns
+
 
 def lambda_returns(reward: Tensor, discount: Tensor, value: Tensor, lam: float) -> Tensor:
-    """The return from each state s_t of a dream but the last. All are (horizon, batch).
+    """The lambda-return from each state s_t of a rollout but the last. All are (horizon, batch).
 
     Row t of each input belongs to s_(t+1), the state that a_t leads to:
     R_t = reward_t + discount_t * ((1 - lam) * value_t + lam * R_(t+1)),  R_horizon = the last value
     """
-    now, carry = reward + discount * (1 - lam) * value, discount * lam
-    returns, future = [], value[-1]
-    for own, share in zip(now.unbind()[::-1], carry.unbind()[::-1], strict=True):
-        future = own + share * future
-        returns.append(future)
+    # R_t = immediate_t + decay_t * R_(t+1), and only that sum needs a loop.
+    immediate = (reward + discount * (1 - lam) * value).unbind()
+    decay = (discount * lam).unbind()
+
+    returns = []
+    next_return = value[-1]
+    for t in reversed(range(len(reward))):
+        next_return = immediate[t] + decay[t] * next_return
+        returns.append(next_return)
     return torch.stack(returns[::-1])
 
 
-def survival(alive: Tensor, discount: Tensor) -> Tensor:
-    """How much each imagined step counts, (horizon, batch). No gradient flows through it.
+def discount_weights(alive: Tensor, discount: Tensor) -> Tensor:
+    """Each imagined step's weight in the losses, (horizon, batch). No gradient flows through it.
 
-    w_0 = alive, which is 0 for a dream that starts where the task ended;  w_(t+1) = w_t discount_t
+    w_0 = alive, which is 0 for a rollout from a terminal state;  w_(t+1) = w_t * discount_t
     """
-    return torch.cat([alive[None], discount[:-1].detach()]).cumprod(0)
+    factors = torch.cat([alive.unsqueeze(0), discount[:-1].detach()])
+    return factors.cumprod(0)
 
 
 class Behaviour(nn.Module):
+    actor: ContinuousActor | OneHotActor
     scale: Tensor
 
     def __init__(self, actions: int, discrete: bool, config: Config) -> None:
         super().__init__()
-        self.config, self.discrete = config, discrete
-        state = config.recurrent_size + config.latent
-        self.actor = (OneHotActor if discrete else ContinuousActor)(state, config.hidden, actions)
-        self.critic = head(state, config.hidden, 1, silent=True)  # in symlog units
+        self.config = config
+        self.discrete = discrete
+        state_size = config.recurrent_size + config.latent
+        if discrete:
+            self.actor = OneHotActor(state_size, config.hidden, actions)
+        else:
+            self.actor = ContinuousActor(state_size, config.hidden, actions)
+        self.critic = head(state_size, config.hidden, 1, zero_init=True)  # in symlog units
         self.target_critic = copy.deepcopy(self.critic)
-        self.register_buffer("scale", torch.ones(()))  # the returns' usual spread
+        self.register_buffer("scale", torch.ones(()))  # the returns' running standard deviation
 
-    def dream(self, model: WorldModel, state: Tensor) -> tuple[Tensor, Tensor]:
-        """Let the actor play inside the model for config.horizon steps, from each state.
+    def imagine_rollout(self, model: WorldModel, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Run the actor inside the world model for config.horizon steps, from each state.
 
         Return the states (horizon + 1, batch, size), the first included, and the actions'
         log-probabilities (horizon, batch). The actor sees each state with its gradient stopped.
@@ -53,38 +65,48 @@ class Behaviour(nn.Module):
         """
         states, log_probs = [state], []
         for _ in range(self.config.horizon):
-            action, log_prob = self.actor.sample(states[-1].detach())
+            action, log_prob = self.actor.sample(state.detach())
             noise = torch.randn(len(state), self.config.latent, device=state.device)
-            states.append(model.rssm.imagine(states[-1], action, noise))
+            state = model.rssm.imagine(state, action, noise)
+            states.append(state)
             log_probs.append(log_prob)
         return torch.stack(states), torch.stack(log_probs)
 
     def actor_loss(
         self, returns: Tensor, value: Tensor, log_prob: Tensor, weight: Tensor
     ) -> Tensor:
-        """-mean of weight * gain, where bonus = -config.entropy_weight * log pi.
+        """-mean of weight * objective, with the entropy bonus = -config.entropy_weight * log pi.
 
-        continuous: gain = R / self.scale + bonus. Its gradient flows back through the model.
-        one-hot: gain = log pi * stop((R - value) / self.scale + bonus). None flows through a draw.
+        continuous: objective = R / self.scale + bonus, backpropagated through the dynamics
+        one-hot: objective = log pi * stop((R - value) / self.scale + bonus), which is REINFORCE
         """
-        bonus = -self.config.entropy_weight * log_prob
+        entropy_bonus = -self.config.entropy_weight * log_prob
         if self.discrete:
-            gain = log_prob * ((returns - value) / self.scale + bonus).detach()
+            advantage = (returns - value) / self.scale
+            objective = log_prob * (advantage + entropy_bonus).detach()
         else:
-            gain = returns / self.scale + bonus
-        return -(weight * gain).mean()
+            objective = returns / self.scale + entropy_bonus
+        return -(weight * objective).mean()
 
-    def losses(self, model: WorldModel, start: Tensor, alive: Tensor) -> tuple[Tensor, ...]:
-        """The actor's loss, the critic's loss and the mean return, over one batch of dreams."""
-        states, log_prob = self.dream(model, start)
-        reward = symexp(model.reward(states[1:]).squeeze(2))
-        discount = self.config.gamma * model.continuation(states[1:]).squeeze(2).sigmoid()
-        following = symexp(self.target_critic(states[1:]).squeeze(2))
-        returns = lambda_returns(reward, discount, following, self.config.lam)
-        weight = survival(alive, discount)
+    def losses(
+        self, model: WorldModel, start: Tensor, alive: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The actor's loss, the critic's loss and the mean return of some imagination rollouts."""
+        states, log_prob = self.imagine_rollout(model, start)
 
-        self.scale.lerp_(returns.detach().std().nan_to_num().clamp(min=1), 0.02)
-        value = self.critic(states[:-1].detach()).squeeze(2)
-        actor_loss = self.actor_loss(returns, symexp(value), log_prob, weight)
-        critic_loss = (weight * (value - symlog(returns.detach())).square()).mean() / 2
+        next_states = states[1:]
+        reward = symexp(model.reward(next_states).squeeze(2))
+        continuation = model.continuation(next_states).squeeze(2).sigmoid()
+        discount = self.config.gamma * continuation
+        next_value = symexp(self.target_critic(next_states).squeeze(2))
+        returns = lambda_returns(reward, discount, next_value, self.config.lam)
+        weight = discount_weights(alive, discount)
+
+        return_std = returns.detach().std().nan_to_num()  # NaN if there is only one return
+        self.scale.lerp_(return_std.clamp(min=1), SCALE_RATE)
+
+        symlog_value = self.critic(states[:-1].detach()).squeeze(2)
+        actor_loss = self.actor_loss(returns, symexp(symlog_value), log_prob, weight)
+        critic_error = symlog_value - symlog(returns.detach())
+        critic_loss = (weight * critic_error.square()).mean() / 2
         return actor_loss, critic_loss, returns.detach().mean()

@@ -38,46 +38,46 @@ class Config(Settings):
     recurrent_size: Few = 64
     """The size of h, the state's deterministic part."""
     latent: Few = 8
-    """The size of z, its random part."""
+    """The size of z, its stochastic part."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers in the heads, the actor and the critic."""
     lr: Positive = 3e-3
-    """Adam's step size for the world model. Over the last half of the run all three fall to 0."""
+    """The world model's learning rate. All three decay to 0 over the second half of the run."""
     actor_lr: Positive = 1e-3
-    """Adam's step size for the actor."""
+    """The actor's learning rate."""
     critic_lr: Positive = 2e-3
-    """Adam's step size for the critic."""
+    """The critic's learning rate."""
     image_weight: NonNegative = 4.0
-    """The weight of the frames' loss. The KL's is 1."""
+    """The weight of the reconstruction loss. The KL divergence's is 1."""
     reward_weight: NonNegative = 10.0
     """The weight of the reward's and the continuation's losses."""
     free_nats: NonNegative = 1.0
-    """A posterior this close to the prior is not pulled any closer."""
+    """Free nats: a KL divergence below this does not pull the posterior towards the prior."""
     gamma: Fraction = 0.97
-    """The discount for each action."""
+    """The discount factor, for each action."""
     lam: Fraction = 0.95
-    """The lambda of the returns. At 0 they trust the critic, and at 1 the dream."""
+    """The lambda of the lambda-returns: 0 bootstraps after one step, and 1 only at the horizon."""
     horizon: Few = 12
-    """Actions in each dream."""
+    """The imagination horizon: actions in each imagination rollout."""
     dream_every: Few = 3
-    """A dream starts from one in this many of each sequence's states."""
+    """An imagination rollout starts from one in this many of each sequence's states."""
     entropy_weight: NonNegative = 0.003
     """The weight of the actor's entropy bonus."""
     tau: Fraction = 0.05
-    """How far the target critic moves after each update."""
+    """The Polyak averaging rate: how far the target critic moves after each update."""
     batch_size: Count = 24
-    """Sequences in each update."""
+    """The batch size: sequences in each update."""
     sequence_length: Few = 12
     """Frames in each sequence."""
     capacity: Count = 100_000
-    """Frames that the memory holds."""
+    """The replay buffer's capacity, in frames."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
     train_every: Count = 4
     """Environment steps per update."""
 
     def as_baseline(self) -> Self:
-        """No dreaming ahead: the actor is trained on one imagined step."""
+        """An imagination horizon of 1: the actor is trained on one imagined step."""
         return replace(self, horizon=1)
 
     @property

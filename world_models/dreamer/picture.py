@@ -1,4 +1,4 @@
-"""The lesson's pictures: after a few real frames, the model's dream beside what really happened."""
+"""The lesson's pictures: the model's open-loop prediction beside what really happened."""
 
 from pathlib import Path
 
@@ -11,47 +11,58 @@ from rlcourse.reporting import filmstrips, plots
 from agent import Agent
 from network import symexp
 
-SEEN = 5  # steps
+CONTEXT = 5  # steps that the model observes before it imagines
 
 
 @torch.no_grad()
-def dream(agent: Agent, episode: list[Transition], seen: int) -> np.ndarray:
-    """What the model expects after each real action, if it is shown only the first frames."""
+def predict_open_loop(agent: Agent, episode: list[Transition], context: int) -> np.ndarray:
+    """The observation that the model expects after each real action, given only the first few."""
     model, device = agent.model, agent.config.device
     actions = torch.tensor([step.action for step in episode], device=device)
-    actions = torch.eye(agent.actions, device=device)[actions] if agent.discrete else actions
-    shown = [episode[0].observation] + [step.next_observation for step in episode[:seen]]
-    embeddings = model.embed(torch.as_tensor(np.array(shown), device=device))
-    state, calm = (
-        torch.zeros(1, n, device=device) for n in (sum(model.rssm.sizes), model.rssm.sizes[1])
-    )
+    if agent.discrete:
+        actions = torch.eye(agent.actions, device=device)[actions]
+    observed = [episode[0].observation] + [step.next_observation for step in episode[:context]]
+    embeddings = model.embed(torch.as_tensor(np.array(observed), device=device))
+
+    no_noise = torch.zeros(1, agent.config.latent, device=device)
+    no_action = torch.zeros(1, agent.actions, device=device)
+    state = torch.zeros(1, model.rssm.state_size, device=device)
+    state, _ = model.rssm.observe(state, no_action, embeddings[:1], no_noise)
     states = []
-    for t, action in enumerate(torch.cat([0 * actions[:1], actions])):
-        if t <= seen:
-            state = model.rssm.observe(state, action[None], embeddings[t, None], calm)[0]
+    for t, action in enumerate(actions.unsqueeze(1), start=1):
+        if t <= context:
+            state, _ = model.rssm.observe(state, action, embeddings[t : t + 1], no_noise)
         else:
-            state = model.rssm.imagine(state, action[None], calm)
+            state = model.rssm.imagine(state, action, no_noise)
         states.append(state)
-    drawn = model.decoder(torch.cat(states[1:]))
-    return (255 * drawn if agent.config.pixels else symexp(drawn)).numpy(force=True)
 
-
-def draw_dream(agent: Agent, episodes: list[list[Transition]], folder: Path) -> None:
-    """Of the episodes, show the one in which the most moves."""
-    episode = max(episodes, key=lambda steps: np.var([x.observation for x in steps], 0).sum())
-    seen = min(SEEN, len(episode) // 4)
-    real, dreamt = (
-        np.array([step.next_observation for step in episode]),
-        dream(agent, episode, seen),
-    )
+    decoded = model.decoder(torch.cat(states))
     if agent.config.pixels:
-        captions = ["watching"] * seen + [f"blind for {t + 1}" for t in range(len(real) - seen)]
-        filmstrips.save_gif({"real": real, "dream": dreamt}, captions, folder / "dream.gif")
-        filmstrips.save_png({"real": real, "dream": dreamt}, captions, folder / "dream.png")
+        return 255 * decoded.numpy(force=True)
+    return symexp(decoded).numpy(force=True)
+
+
+def motion(episode: list[Transition]) -> float:
+    return float(np.var([step.observation for step in episode], axis=0).sum())
+
+
+def draw_imagination(agent: Agent, episodes: list[list[Transition]], folder: Path) -> None:
+    """Of the episodes, show the one in which the most moves."""
+    episode = max(episodes, key=motion)
+    context = min(CONTEXT, len(episode) // 4)
+    real = np.array([step.next_observation for step in episode])
+    predicted = predict_open_loop(agent, episode, context)
+
+    if agent.config.pixels:
+        rows = {"real": real, "model": predicted}
+        captions = ["observed"] * context
+        captions += [f"imagined {t + 1}" for t in range(len(real) - context)]
+        filmstrips.save_gif(rows, captions, folder / "dream.gif")
+        filmstrips.save_png(rows, captions, folder / "dream.png")
         return
     with plots.figure(folder / "dream.png") as (axes,):
         for k in range(min(4, real.shape[1])):
-            axes.plot(real[:, k], color=f"C{k}", label=None if k else "real")
-            axes.plot(dreamt[:, k], "--", color=f"C{k}", label=None if k else "dream")
-        axes.axvline(seen - 0.5, color="grey", label="eyes shut from here")
-        axes.set(xlabel="action", ylabel="the observation's first numbers")
+            axes.plot(real[:, k], color=f"C{k}", label="real" if k == 0 else None)
+            axes.plot(predicted[:, k], "--", color=f"C{k}", label="model" if k == 0 else None)
+        axes.axvline(context - 0.5, color="grey", label="imagined from here")
+        axes.set(xlabel="action", ylabel="the observation's first features")

@@ -1,4 +1,4 @@
-"""Hold each action for a few steps, so that a dream of the same length sees further."""
+"""Action repeat: each action is held for a few steps, so that the same horizon sees further."""
 
 from typing import Any
 

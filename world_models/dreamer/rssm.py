@@ -1,6 +1,7 @@
-"""The recurrent state-space model (Hafner et al. 2019, figure 2c).
+"""The recurrent state-space model, or RSSM (Hafner et al. 2019, figure 2c).
 
-A state has two parts, side by side in one row: h, the GRU's memory, and z, a Gaussian draw.
+A state has two parts, side by side in one row: the deterministic h, which is a GRU's hidden state,
+and the stochastic z, which is a sample from a Gaussian.
 """
 
 import torch
@@ -11,11 +12,13 @@ MIN_STD = 0.1
 
 
 def gaussian(outputs: Tensor) -> tuple[Tensor, Tensor]:
-    mean, spread = outputs.chunk(2, -1)
-    return mean, softplus(spread) + MIN_STD
+    """The mean and the standard deviation that the prior's or the posterior's outputs stand for."""
+    mean, raw_std = outputs.chunk(2, -1)
+    return mean, softplus(raw_std) + MIN_STD
 
 
-def draw(outputs: Tensor, noise: Tensor) -> Tensor:
+def sample(outputs: Tensor, noise: Tensor) -> Tensor:
+    """A reparameterised sample from that Gaussian."""
     mean, std = gaussian(outputs)
     return mean + std * noise
 
@@ -25,57 +28,70 @@ def kl_divergence(posterior: Tensor, prior: Tensor) -> Tensor:
 
     log(std_p / std_q) + (std_q^2 + (mean_q - mean_p)^2) / (2 std_p^2) - 1/2
     """
-    (mean_q, std_q), (mean_p, std_p) = gaussian(posterior), gaussian(prior)
-    spread = std_q.square() + (mean_q - mean_p).square()
-    return ((std_p / std_q).log() + spread / (2 * std_p.square()) - 0.5).sum(-1)
+    mean_q, std_q = gaussian(posterior)
+    mean_p, std_p = gaussian(prior)
+    log_ratio = (std_p / std_q).log()
+    quadratic = (std_q.square() + (mean_q - mean_p).square()) / (2 * std_p.square())
+    return (log_ratio + quadratic - 0.5).sum(-1)
 
 
 class RSSM(nn.Module):
-    def __init__(self, memory: int, latent: int, actions: int, embedding: int) -> None:
+    def __init__(self, recurrent: int, latent: int, actions: int, embedding: int) -> None:
         super().__init__()
-        self.sizes = [memory, latent]
-        self.mix = nn.Sequential(nn.Linear(latent + actions, memory), nn.ELU())
-        self.cell = nn.GRUCell(memory, memory)
-        self.prior, self.posterior = (
-            nn.Sequential(nn.Linear(inputs, memory), nn.ELU(), nn.Linear(memory, 2 * latent))
-            for inputs in (memory, memory + embedding)
+        self.sizes = [recurrent, latent]
+        self.state_size = recurrent + latent
+        self.mix = nn.Sequential(nn.Linear(latent + actions, recurrent), nn.ELU())
+        self.cell = nn.GRUCell(recurrent, recurrent)
+        self.prior = nn.Sequential(
+            nn.Linear(recurrent, recurrent), nn.ELU(), nn.Linear(recurrent, 2 * latent)
+        )
+        self.posterior = nn.Sequential(
+            nn.Linear(recurrent + embedding, recurrent), nn.ELU(), nn.Linear(recurrent, 2 * latent)
         )
 
-    def advance(self, state: Tensor, action: Tensor) -> Tensor:
+    def recurrent_step(self, state: Tensor, action: Tensor) -> Tensor:
         """h_t = GRU(h_(t-1), z_(t-1), a_(t-1))"""
         h, z = state.split(self.sizes, 1)
         return self.cell(self.mix(torch.cat([z, action], 1)), h)
 
     def imagine(self, state: Tensor, action: Tensor, noise: Tensor) -> Tensor:
-        """The next state, with eyes shut.
+        """The next state from the prior, which predicts without the observation.
 
-        h = self.advance(state, action);  z = draw(self.prior(h), noise);  state = [h, z]
+        h = self.recurrent_step(state, action);  z = sample(self.prior(h), noise);  state = [h, z]
         """
-        h = self.advance(state, action)
-        return torch.cat([h, draw(self.prior(h), noise)], 1)
+        h = self.recurrent_step(state, action)
+        z = sample(self.prior(h), noise)
+        return torch.cat([h, z], 1)
 
     def observe(
         self, state: Tensor, action: Tensor, embedding: Tensor, noise: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The next state, given the frame's embedding e, and the posterior that z was drawn from.
+        """The next state, given the observation's embedding e, and the posterior that z came from.
 
-        h = self.advance(state, action);  z = draw(self.posterior([h, e]), noise);  state = [h, z]
+        h = self.recurrent_step(state, action);  posterior = self.posterior([h, e])
+        z = sample(posterior, noise);  state = [h, z]
         """
-        h = self.advance(state, action)
+        h = self.recurrent_step(state, action)
         posterior = self.posterior(torch.cat([h, embedding], 1))
-        return torch.cat([h, draw(posterior, noise)], 1), posterior
+        z = sample(posterior, noise)
+        return torch.cat([h, z], 1), posterior
 
-    def follow(
+    def observe_sequence(
         self, action: Tensor, embedding: Tensor, first: Tensor, noise: Tensor
     ) -> tuple[Tensor, Tensor]:
         """`observe` along (time, batch) sequences. Return all the states and all the posteriors.
 
         The state is 0 before the first step, and again before each step that is marked `first`.
         """
-        state = action.new_zeros(action.shape[1], sum(self.sizes))
+        length, batch_size = first.shape
+        reset_mask = ~first.unsqueeze(2)
+        embeddings = embedding.unbind()  # quicker to backpropagate through than an index each step
+
+        state = action.new_zeros(batch_size, self.state_size)
         states, posteriors = [], []
-        for goes_on, *inputs in zip(~first.unsqueeze(2), action, embedding, noise, strict=True):
-            state, posterior = self.observe(state * goes_on, *inputs)
+        for t in range(length):
+            state = state * reset_mask[t]
+            state, posterior = self.observe(state, action[t], embeddings[t], noise[t])
             states.append(state)
             posteriors.append(posterior)
         return torch.stack(states), torch.stack(posteriors)
