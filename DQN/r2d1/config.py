@@ -9,7 +9,7 @@ from rlcourse.errors import UserError
 from rlcourse.settings import Count, Few, Fraction, Positive, Settings, Whole, Workload
 
 from blind import HIDDEN_VELOCITIES
-from wrappers import WithLastStep
+from wrappers import PreviousActionAndReward
 
 
 @dataclass(frozen=True)
@@ -22,50 +22,52 @@ class Config(Settings):
     steps: Count = 100_000
     """Environment steps, summed over environments."""
     num_envs: Few = 8
-    """Environments stepped side by side. Each explores with an epsilon of its own."""
+    """The number of parallel environments. Each explores with an epsilon of its own."""
     rescale: bool = True
-    """Stretch each observation feature that has finite bounds to run from -1 to 1."""
+    """Rescale each observation feature that has finite bounds to run from -1 to 1."""
     hidden: tuple[Count, ...] = (32, 64)
     """The sizes of the hidden layers. The last is the LSTM's."""
     cell: Literal["lstm", "none"] = "lstm"
-    """The recurrent cell. With none, an ordinary layer takes its place."""
+    """The recurrent cell. With none, a feedforward layer takes its place."""
     lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.99
-    """The discount."""
+    """The discount factor."""
     n_step: Few = 8
-    """Real rewards in a target before it falls back on the network's estimate."""
+    """n-step returns: the rewards in a TD target before it bootstraps from the target network."""
     value_rescaling: bool = True
-    """Learn a squashed Q, which is about its square root."""
+    """Value rescaling: learn h(Q), which is about the square root of Q."""
     sequence_length: Few = 16
     """The steps of a sequence that are learned from. Neighbours overlap by half."""
     burn_in: Whole = 8
-    """The steps before those, which only bring the LSTM's state up to date."""
+    """The burn-in: steps before those, which only bring the recurrent state up to date."""
     stored_state: bool = True
-    """Start the burn-in from the state that the agent had then. Without this, from zeros."""
+    """Start the burn-in from the stored recurrent state. Without this, from zeros."""
     batch_size: Count = 32
-    """Sequences in each update."""
+    """The batch size: sequences sampled for each update."""
     capacity: Count = 20_000
-    """Sequences that the memory holds."""
+    """The replay buffer's capacity, in sequences."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
     train_every: Count = 24
     """Environment steps per update."""
     target_every: Count = 1_200
-    """Environment steps between copies to the target network."""
+    """Environment steps between target network updates."""
     epsilon: Fraction = 0.4
-    """The first environment's chance of a random action. The last one's is this to the 8th."""
+    """The first environment's exploration rate. The last one's is this to the 8th power."""
     alpha: Fraction = 0.9
-    """How strongly to prioritize. 0 is uniform replay."""
+    """The priority exponent: how strongly to prioritize. 0 is uniform replay."""
     beta: Fraction = 0.6
-    """How much of the bias the importance weights undo."""
+    """The importance sampling exponent: how much of the sampling bias is corrected."""
 
     def as_baseline(self) -> Self:
         """No recurrence: Q sees one observation, with the action and the reward before it."""
         return replace(self, cell="none")
 
     def wrap(self, env: gym.Env) -> gym.Env:
-        return WithLastStep(env) if isinstance(env.action_space, gym.spaces.Discrete) else env
+        if isinstance(env.action_space, gym.spaces.Discrete):
+            return PreviousActionAndReward(env)
+        return env
 
     def validate(self) -> None:
         super().validate()

@@ -11,16 +11,18 @@ from config import Config
 from sequences import Sequence
 
 ETA = 0.9
-EPSILON = 1e-6  # a sequence whose TD errors were once 0 can still be drawn
+EPSILON = 1e-6  # a sequence whose TD errors were once 0 can still be sampled
 
 
 def priorities(td_errors: np.ndarray, real: np.ndarray) -> np.ndarray:
-    """One priority for each sequence, from its real steps. Both inputs are (batch, length).
+    """One priority for each sequence, ignoring padding. Both inputs are (batch, length).
 
     p = ETA * max |delta| + (1 - ETA) * mean |delta|,  since a mean alone washes out a large error
     """
-    sizes = np.abs(td_errors) * real
-    return ETA * sizes.max(1) + (1 - ETA) * sizes.sum(1) / real.sum(1)
+    absolute_errors = np.abs(td_errors) * real
+    max_error = absolute_errors.max(1)
+    mean_error = absolute_errors.sum(1) / real.sum(1)
+    return ETA * max_error + (1 - ETA) * mean_error
 
 
 class SequenceReplayBuffer:
@@ -41,8 +43,10 @@ class SequenceReplayBuffer:
         ]
         self.rows = ram.zeros(config.capacity, np.dtype(columns, align=True))
         self.tree = sum_tree.empty(config.capacity)
-        self.config, self.rng = config, rng
-        self.added, self.max_priority = 0, 1.0
+        self.config = config
+        self.rng = rng
+        self.added = 0
+        self.max_priority = 1.0
 
     def __len__(self) -> int:
         return min(self.added, len(self.rows))
@@ -55,17 +59,23 @@ class SequenceReplayBuffer:
         self.added += 1
 
     def sample(self, batch_size: int) -> tuple[Sequence, np.ndarray, Tensor]:
-        """A batch, its slots and its importance weights, as in PER/proportional."""
-        points = (np.arange(batch_size) + self.rng.random(batch_size)) * self.tree[1] / batch_size
+        """A batch, its slots and its importance sampling weights, as in PER/proportional."""
+        total_mass = self.tree[1]
+        # Stratified sampling: one point in each of batch_size equal segments of the total.
+        points = (np.arange(batch_size) + self.rng.random(batch_size)) * total_mass / batch_size
         slots = sum_tree.find(self.tree, points)
         weights = sum_tree.masses(self.tree, slots) ** -self.config.beta
-        return self.read(slots), slots, torch.from_numpy(weights / weights.max()).float()
+        weights = weights / weights.max()
+        return self.read(slots), slots, torch.from_numpy(weights).float()
 
     def read(self, slots: np.ndarray) -> Sequence:
+        """The sequences in these slots, as one tensor for each field."""
         rows = self.rows.take(slots)
-        return Sequence(*[torch.from_numpy(rows[field].copy()) for field in Sequence._fields])
+        columns = {field: torch.from_numpy(rows[field].copy()) for field in Sequence._fields}
+        return Sequence(**columns)
 
     def update_priorities(self, slots: np.ndarray, td_errors: np.ndarray) -> None:
-        new = priorities(td_errors, self.rows["real"][slots]).astype(float) + EPSILON
-        sum_tree.set_masses(self.tree, slots, new**self.config.alpha)
-        self.max_priority = max(self.max_priority, new.max())
+        real = self.rows["real"][slots]
+        priority = priorities(td_errors, real).astype(float) + EPSILON
+        sum_tree.set_masses(self.tree, slots, priority**self.config.alpha)
+        self.max_priority = max(self.max_priority, priority.max())

@@ -1,4 +1,4 @@
-"""Q with a memory: an LSTM between the observation and a dueling head."""
+"""The recurrent Q-network: an LSTM between the observation and a dueling head."""
 
 import torch
 from torch import Tensor, nn
@@ -11,29 +11,32 @@ class RecurrentQ(nn.Module):
         self, features: int, actions: int, hidden: tuple[int, ...], recurrent: bool
     ) -> None:
         super().__init__()
-        *sizes, width = (features, *hidden)
+        sizes = (features, *hidden[:-1])
+        width = hidden[-1]
         self.body = hidden_layers(sizes)
-        self.core = (
-            nn.LSTM(sizes[-1], width, batch_first=True)
-            if recurrent
-            else hidden_layers((sizes[-1], width))
-        )
+        self.core: nn.Module
+        if recurrent:
+            self.core = nn.LSTM(sizes[-1], width, batch_first=True)
+        else:
+            self.core = hidden_layers((sizes[-1], width))
         self.head = nn.Sequential(hidden_layers((width, width)), nn.Linear(width, 1 + actions))
 
-    def remember(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """Read (batch, time, features). Return each step's output, and the state after the last.
+    def unroll(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Run over (batch, time, features). Return each step's output, and the final state.
 
-        A state is the LSTM's output and its cell, side by side: (batch, 2 * width).
+        A recurrent state is the LSTM's hidden and cell states, side by side: (batch, 2 * width).
         """
         features = self.body(observations)
         if not isinstance(self.core, nn.LSTM):
             return self.core(features), state
-        outputs, after = self.core(features, [x.contiguous() for x in state[None].chunk(2, 2)])
-        return outputs, torch.cat(after, 2)[0]
+        hidden, cell = state.unsqueeze(0).chunk(2, dim=2)  # nn.LSTM takes (layers, batch, width)
+        outputs, (hidden, cell) = self.core(features, (hidden.contiguous(), cell.contiguous()))
+        return outputs, torch.cat([hidden, cell], dim=2).squeeze(0)
 
     def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """The same, with Q-values (batch, time, actions) for the outputs."""
-        outputs, state = self.remember(observations, state)
-        both = self.head(outputs)
-        value, advantage = both[..., :1], both[..., 1:]
+        """The Q-values (batch, time, actions), and the final state."""
+        outputs, state = self.unroll(observations, state)
+        heads = self.head(outputs)
+        value = heads[..., :1]
+        advantage = heads[..., 1:]
         return value + advantage - advantage.mean(2, keepdim=True), state

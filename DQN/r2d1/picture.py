@@ -1,4 +1,4 @@
-"""The lesson's picture: what it costs to start a replayed sequence with an empty LSTM."""
+"""The lesson's picture: what it costs to start a replayed sequence from a zero state."""
 
 from pathlib import Path
 
@@ -13,18 +13,24 @@ from memory import SequenceReplayBuffer
 
 @torch.no_grad()
 def draw_burn_in(agent: Agent, memory: SequenceReplayBuffer, path: Path) -> None:
-    rows, config = memory.rows[: len(memory)], agent.config
-    batch = memory.read(np.flatnonzero(~rows["first"] & rows["real"][:, -1])[-500:])
-    with plots.figure(path, 2, (9, 3.9)) as (sizes, choices):
-        if len(batch.state):
+    config = agent.config
+    rows = memory.rows[: len(memory)]
+    whole = ~rows["first"] & rows["real"][:, -1]  # with a burn-in, and without padding
+    batch = memory.read(np.flatnonzero(whole)[-500:])
+
+    with plots.figure(path, 2, (9, 3.9)) as (left, right):
+        if len(batch.state) > 0:
             learned = batch.observation[:, : config.sequence_length]
-            seen = torch.cat([batch.burn_in, learned], 1).to(config.device)
+            observations = torch.cat([batch.burn_in, learned], 1).to(config.device)
             state = batch.state.to(config.device)
-            stored, empty = (agent.online(seen, x)[0].cpu() for x in (state, 0 * state))
-            sizes.plot((stored - empty).abs().mean((0, 2)), marker=".")
-            choices.plot((stored.argmax(2) != empty.argmax(2)).float().mean(0), marker=".")
-        sizes.set_title("Q from zeros against Q from the stored state")
-        choices.set_title("how often the best action differs")
-        for axes in sizes, choices:
+            from_stored, _ = agent.online(observations, state)
+            from_zeros, _ = agent.online(observations, torch.zeros_like(state))
+            discrepancy = (from_stored - from_zeros).abs().mean((0, 2))
+            action_differs = from_stored.argmax(2) != from_zeros.argmax(2)
+            left.plot(discrepancy.cpu(), marker=".")
+            right.plot(action_differs.float().mean(0).cpu(), marker=".")
+        left.set_title("Q-value discrepancy: zero against stored state")
+        right.set_title("how often the greedy action differs")
+        for axes in (left, right):
             axes.axvspan(-0.5, config.burn_in - 0.5, color="grey", alpha=0.2, label="burn-in")
             axes.set(xlabel="step of a replayed sequence", ylim=(0, None))

@@ -5,12 +5,14 @@ import torch
 from torch import nn
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.checks.fakes import SPACES, RecordingOptimizer, numbered, table, tensors
+from rlcourse.checks.fakes import SPACES, numbered, table, tensors
+from rlcourse.checks.updates import expect_gradient, record_update
+from rlcourse.fast import Adam
 
 from agent import Agent
 from config import Config
 from memory import priorities
-from rescaling import squash, unsquash
+from rescaling import inverse_rescale, rescale
 from sequences import Sequence, n_step_returns
 
 SUMS, CASE = load(__file__, "sums"), load(__file__, "sequence")
@@ -24,12 +26,12 @@ class Counter(nn.Module):
         super().__init__()
         self.table, self.rate = table(values), torch.tensor(rate, requires_grad=True)
 
-    def remember(self, observations, state):
-        require(observations.shape[1], "an LSTM cannot read a burn-in of no steps")
+    def unroll(self, observations, state):
+        require(observations.shape[1], "an LSTM cannot unroll a burn-in of no steps")
         return observations, state + self.rate * observations.sum((1, 2))[:, None]
 
     def forward(self, observations, state):
-        return self.table(observations) + state[:, None], self.remember(observations, state)[1]
+        return self.table(observations) + state[:, None], self.unroll(observations, state)[1]
 
 
 def agent_with(**settings):
@@ -37,11 +39,21 @@ def agent_with(**settings):
 
 
 def one_sequence():
-    action, reward, discount, ahead, real = (
-        x[None] for x in tensors(CASE, "action", "reward", "discount", "ahead", "real")
+    def row(name, dtype=torch.float32):
+        return torch.tensor(CASE[name], dtype=dtype).unsqueeze(0)
+
+    observation = torch.eye(4).unsqueeze(0)
+    return Sequence(
+        state=torch.zeros(1, 1),
+        burn_in=observation[:, :1],
+        first=torch.tensor([False]),
+        observation=observation,
+        action=row("action", torch.int64),
+        reward=row("reward"),
+        discount=row("discount"),
+        ahead=row("ahead", torch.int64),
+        real=row("real", torch.bool),
     )
-    start = torch.zeros(1, 1), torch.eye(4)[None, :1], torch.tensor([False]), torch.eye(4)[None]
-    return Sequence(*start, action.long(), reward, discount, ahead.long(), real.bool())
 
 
 @check
@@ -81,9 +93,9 @@ def test_priorities():
 def test_rescaling():
     x, y = tensors(SUMS, "x", "squashed")
     mistakes = {"the linear term is missing": y - 1e-3 * x, "the sign is lost": y.abs()}
-    expect("h(x)", squash(x), y, {"x": x}, mistakes)
+    expect("h(x)", rescale(x), y, {"x": x}, mistakes)
     mistakes = {"the inverse leaves out the linear term": y.sign() * ((y.abs() + 1) ** 2 - 1)}
-    expect("h^-1(y)", unsquash(y), x, {"y": y}, mistakes, tolerance=2e-3)
+    expect("h^-1(y)", inverse_rescale(y), x, {"y": y}, mistakes, tolerance=2e-3)
 
 
 @check
@@ -99,7 +111,7 @@ def test_burn_in():
     mistakes = {
         "an episode's first sequence must start from zeros": [[13], [23]],
         "the stored state is not used": [[3], [0]],
-        "the burn-in is not read": [[10], [0]],
+        "the burn-in is not unrolled": [[10], [0]],
     }
     expect("the state", state, [[13], [0]], given, mistakes)
     require(not state.requires_grad, "a gradient flows through the burn-in")
@@ -113,29 +125,33 @@ def test_burn_in():
 def test_targets():
     values = [x[None].requires_grad_() for x in tensors(CASE, "online", "target")]
     mistakes = {
-        "the next value is not unsquashed before the reward is added": [CASE["not_unsquashed"]],
+        "h^-1 is not applied to the next value before the reward is added": [
+            CASE["not_unsquashed"]
+        ],
         "the target network chooses the action": [CASE["target_chooses"]],
         "the values are not rescaled": [CASE["plain"]],
     }
     y = agent_with().td_target(one_sequence(), *values)
-    expect("the target", y, [CASE["y"]], GIVEN, mistakes, tolerance=1e-3)
+    expect("the TD target", y, [CASE["y"]], GIVEN, mistakes, tolerance=1e-3)
     require(not y.requires_grad, "a gradient flows through the target")
     y = agent_with(value_rescaling=False).td_target(one_sequence(), *values)
-    expect("the target without value_rescaling", y, [CASE["plain"]], GIVEN)
+    expect("the TD target without value_rescaling", y, [CASE["plain"]], GIVEN)
 
 
 @check
 def test_update():
     agent = agent_with()  # only its own burn-in brings each network to the case's values
     agent.online, agent.target = Counter(CASE["online"] - 1, 1.0), Counter(CASE["target"] - 2, 2.0)
-    agent.optimizer = RecordingOptimizer(agent.online)
-    loss, td_errors = agent.learn(one_sequence(), tensors(CASE, "weight")[0][None])
+    agent.optimizer = Adam(agent.online.parameters())
+    weights = torch.tensor([CASE["weight"]], dtype=torch.float32)
+    update = record_update(agent, lambda: agent.learn(one_sequence(), weights))
+    loss, td_errors = update.result
     given = GIVEN | pick(CASE, "action", "real", "weight")
     mistakes = {
         "the padding is learned from": CASE["with_padding"],
-        "the importance weights are not applied": CASE["unweighted"],
+        "the importance sampling weights are not applied": CASE["unweighted"],
     }
     expect("the loss", loss, CASE["loss"], given, mistakes, tolerance=1e-3)
     expect("the TD errors", td_errors[:, :2], [CASE["td_errors"][:2]], given, tolerance=1e-3)
-    require(len(agent.optimizer.gradients) == 1, "the optimizer must step exactly once")
-    expect("the gradient", agent.optimizer.gradients[0], CASE["gradient"], given, tolerance=1e-3)
+    gradient = update.gradient(agent.online.table.weight).T
+    expect_gradient("the gradient", gradient, CASE["gradient"], given)

@@ -1,4 +1,4 @@
-"""Show the agent what it just did and earned, beside the environment's own observation."""
+"""Add the previous action and reward to the environment's own observation."""
 
 from typing import Any
 
@@ -7,11 +7,12 @@ import numpy as np
 from gymnasium.spaces import Box, Dict
 
 
-class WithLastStep(gym.Wrapper):
+class PreviousActionAndReward(gym.Wrapper):
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
         actions: Any = env.action_space
-        self.size, self.first_action = int(actions.n) + 1, int(actions.start)
+        self.size = int(actions.n) + 1
+        self.first_action = int(actions.start)
         last = Box(-np.inf, np.inf, (self.size,))  # the action, one-hot, and then the reward
         self.observation_space = Dict([("now", env.observation_space), ("last", last)])
 
@@ -22,5 +23,6 @@ class WithLastStep(gym.Wrapper):
     def step(self, action: Any) -> Any:
         observation, reward, terminated, truncated, info = self.env.step(action)
         last = np.zeros(self.size, np.float32)
-        last[action - self.first_action], last[-1] = 1, reward
+        last[action - self.first_action] = 1
+        last[-1] = reward
         return {"now": observation, "last": last}, reward, terminated, truncated, info
