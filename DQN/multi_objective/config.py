@@ -7,7 +7,7 @@ import gymnasium as gym
 
 from rlcourse.settings import Count, Few, Fraction, Positive, Settings, Whole, Workload
 
-from wrappers import WithWeights, numbered_if_few
+from wrappers import WithWeights, one_hot_if_small
 
 
 @dataclass(frozen=True)
@@ -20,33 +20,33 @@ class Config(Settings):
     steps: Count = 240_000
     """Environment steps, summed over environments."""
     num_envs: Few = 16
-    """Environments stepped side by side."""
+    """The number of parallel environments."""
     eval_episodes: Few = 120
-    """Episodes for each score during the run, each with weights of its own."""
+    """Episodes for each evaluation during the run, each with weights of its own."""
     conditioned: bool = True
-    """Heed each episode's weights. Without this, all objectives always count equally."""
+    """Condition Q on each episode's weights. Without this, all objectives count equally."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 5e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.99
-    """The discount. The score uses it too."""
+    """The discount factor. The score uses it too."""
     gap: Fraction = 0.3
-    """Mark each action down by this share of its shortfall, so that the best one stands out."""
+    """Advantage learning: the share of the action gap that is subtracted from the TD target."""
     batch_size: Count = 64
-    """Transitions in each update. Each is learned under two sets of weights."""
+    """The batch size, in transitions. Each is learned under two sets of weights."""
     capacity: Count = 240_000
-    """Transitions that the memory holds."""
+    """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
     train_every: Count = 8
     """Environment steps per update."""
     target_every: Count = 800
-    """Environment steps between copies to the target network."""
+    """Environment steps between target network updates."""
     epsilon_end: Fraction = 0.6
-    """The chance of a random action falls from 1 to this."""
+    """The final exploration rate. Epsilon, the chance of a random action, decays to it from 1."""
     epsilon_steps: Count = 10_000
-    """Environment steps that the fall takes."""
+    """Environment steps over which epsilon decays."""
 
     def as_baseline(self) -> Self:
         """One fixed weight: the agent learns a single trade-off, and is scored on all."""
@@ -56,7 +56,7 @@ class Config(Settings):
         return {"disable_env_checker": True}  # it would warn of every reward that is a vector
 
     def wrap(self, env: gym.Env) -> gym.Env:
-        return WithWeights(numbered_if_few(env))
+        return WithWeights(one_hot_if_small(env))
 
     def workload(self) -> Workload:
         return Workload(

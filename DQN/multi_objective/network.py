@@ -10,12 +10,15 @@ class ConditionedQ(nn.Module):
         self, features: int, actions: int, objectives: int, hidden: tuple[int, ...]
     ) -> None:
         super().__init__()
-        sizes, self.objectives = (features, *hidden), objectives
+        self.objectives = objectives
+        sizes = (features, *hidden)
         self.body = hidden_layers(sizes, layer_norm=True)
         self.head = nn.Linear(sizes[-1], (1 + actions) * objectives)
 
     def forward(self, observation: Tensor) -> Tensor:
         """A dueling head for each objective: (batch, actions, objectives)."""
-        both = self.head(self.body(observation)).reshape(len(observation), -1, self.objectives)
-        value, advantage = both[:, :1], both[:, 1:]
+        hidden = self.body(observation)
+        heads = self.head(hidden).reshape(len(observation), -1, self.objectives)
+        value = heads[:, :1]
+        advantage = heads[:, 1:]
         return value + advantage - advantage.mean(1)[:, None]

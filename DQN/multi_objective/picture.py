@@ -10,13 +10,18 @@ from rlcourse.reporting import plots
 def draw_front(
     weights: np.ndarray, returns: np.ndarray, front: np.ndarray | None, path: Path
 ) -> None:
-    first, utility = weights[:, 0], (weights * returns).sum(1)
-    with plots.figure(path, 2, (9, 4.2)) as (reached, lost):
-        reached.scatter(returns[:, 0], returns[:, -1], 25, first, label="reached")
-        if front is not None:
-            reached.plot(*front[:, [0, -1]].T, "ko", fillstyle="none", ms=11, label="Pareto front")
-            utility = (weights @ front.T).max(1) - utility
-        reached.set(xlabel="return of the first objective", ylabel="return of the last")
-        lost.scatter(first, utility, 12, first)
-        lost.set_xlabel("weight of the first objective")
-        lost.set_ylabel("utility" if front is None else "utility lost against the best")
+    first_weight = weights[:, 0]
+    utility = (weights * returns).sum(1)
+
+    with plots.figure(path, 2, (9, 4.2)) as (left, right):
+        left.scatter(returns[:, 0], returns[:, -1], s=25, c=first_weight, label="reached")
+        left.set(xlabel="return of the first objective", ylabel="return of the last")
+        right.set_xlabel("weight of the first objective")
+        if front is None:
+            right.scatter(first_weight, utility, s=12, c=first_weight)
+            right.set_ylabel("utility")
+        else:
+            left.plot(front[:, 0], front[:, -1], "ko", mfc="none", ms=11, label="Pareto front")
+            regret = (weights @ front.T).max(1) - utility
+            right.scatter(first_weight, regret, s=12, c=first_weight)
+            right.set_ylabel("regret: utility lost against the best")

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict
 from gymnasium.wrappers import TransformObservation
 
-MOST_CELLS = 256
+MAX_CELLS = 256
 
 
 class WithWeights(gym.Wrapper):
@@ -28,13 +28,23 @@ class WithWeights(gym.Wrapper):
         return {"state": observation, "weights": self.weights}, reward, terminated, truncated, info
 
 
-def numbered_if_few(env: gym.Env) -> gym.Env:
-    """Number a small grid's cells, so that the network reads each as a one-hot code of its own."""
+def one_hot_if_small(env: gym.Env) -> gym.Env:
+    """Where the observation is a position on a small grid, give a one-hot encoding of its cell."""
     space = env.observation_space
-    if isinstance(space, Box) and np.issubdtype(space.dtype, np.integer) and len(space.shape) == 1:
-        counts = space.high.astype(float) - space.low + 1
-        if (cells := counts.prod()) <= MOST_CELLS:
-            strides = (counts.cumprod() / counts).astype(int)
-            codes, coded = np.eye(int(cells), dtype=np.float32), Box(0, 1, (int(cells),))
-            return TransformObservation(env, lambda at: codes[strides @ (at - space.low)], coded)
-    return env
+    if not isinstance(space, Box) or len(space.shape) != 1:
+        return env
+    if not np.issubdtype(space.dtype, np.integer):
+        return env
+    sides = space.high.astype(float) - space.low + 1
+    if sides.prod() > MAX_CELLS:
+        return env
+
+    cells = int(sides.prod())
+    strides = (sides.cumprod() / sides).astype(int)
+    encodings = np.eye(cells, dtype=np.float32)
+
+    def one_hot(position: np.ndarray) -> np.ndarray:
+        cell = strides @ (position - space.low)
+        return encodings[cell]
+
+    return TransformObservation(env, one_hot, Box(0, 1, (cells,)))

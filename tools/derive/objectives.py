@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tools.derive.calculus import Table, mean
+from tools.derive.calculus import Table, mean, slopes
 
 
 def conditioned() -> dict[str, Any]:
@@ -31,14 +31,16 @@ def conditioned() -> dict[str, Any]:
         ]
 
     y = ys(best(online))
-    shortfall = [
+    action_gap = [
         [target[j][a][k] - target[j][action[j]][k] for k in range(2)]
         for j, a in enumerate(best(target))
     ]
 
-    def errors(gap: float = 0.5) -> list[float]:
+    flat = [first + second for first, second in online]  # [transition][2 * action + objective]
+
+    def errors(gap: float = 0.5, q: Table = flat) -> list[float]:
         pairs = [(j, k) for j in range(3) for k in range(2)]
-        return [abs(y[j][k] - gap * shortfall[j][k] - online[j][action[j]][k]) for j, k in pairs]
+        return [abs(y[j][k] - gap * action_gap[j][k] - q[j][2 * action[j] + k]) for j, k in pairs]
 
     return {
         "weights": weights,
@@ -56,8 +58,9 @@ def conditioned() -> dict[str, Any]:
         "target_chooses": ys(best(target)),
         "past_the_end": ys(best(online), [0, 0, 0]),
         "gap": 0.5,
-        "shortfall": shortfall,
+        "action_gap": action_gap,
         "loss": mean(errors()),
+        "gradient": slopes(lambda q: mean(errors(q=q)), flat),
         "no_gap": mean(errors(0)),
         "squared": mean([error**2 for error in errors()]),
     }

@@ -15,21 +15,27 @@ from config import Config
 from picture import draw_front
 
 
-class Judge(Evaluator):
+class UtilityEvaluator(Evaluator):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self.gamma, self.envs = config.gamma, [Env(config)]
-        task: Any = self.envs[0].gym.unwrapped
-        self.objectives = len(self.envs[0].gym.get_wrapper_attr("weights"))
-        known = hasattr(task, "pareto_front")
-        self.front = np.array(task.pareto_front(self.gamma)) if known else None
+        env = Env(config)
+        self.envs = [env]
+        self.gamma = config.gamma
+        self.objectives = len(env.gym.get_wrapper_attr("weights"))
+        self.front: np.ndarray | None = None
+        task: Any = env.gym.unwrapped
+        if hasattr(task, "pareto_front"):
+            self.front = np.array(task.pareto_front(self.gamma))
 
     def outcomes(self, agent: Any, seeds: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """Each episode's weights, and its discounted return for each objective."""
-        weights, returns = [], []
+        weights = []
+        returns = []
         for episode in self.episodes(agent, seeds):
+            rewards = np.array([step.reward for step in episode])  # (steps, objectives)
+            discounts = self.gamma ** np.arange(len(episode))
             weights.append(episode[0].observation[-self.objectives :])
-            returns.append(self.gamma ** np.arange(len(episode)) @ [s.reward for s in episode])
+            returns.append(discounts @ rewards)
         return np.array(weights), np.array(returns)
 
     def scores(self, agent: Any, seeds: list[int]) -> np.ndarray:
@@ -37,9 +43,11 @@ class Judge(Evaluator):
         utility = (weights * returns).sum(1)
         if self.front is None:
             return utility
-        best = (weights @ self.front.T).max(1)
-        return 1 - (best - utility) / np.abs(best.mean())  # on average, utility / best
+        best_utility = (weights @ self.front.T).max(1)
+        regret = best_utility - utility
+        return 1 - regret / np.abs(best_utility.mean())  # on average, utility / best_utility
 
     def draw_front(self, agent: Any, path: Path) -> None:
         seeds = episode_seeds(self.settings, "final", 2 * self.settings.final_episodes)
-        draw_front(*self.outcomes(agent, seeds), self.front, path)
+        weights, returns = self.outcomes(agent, seeds)
+        draw_front(weights, returns, self.front, path)
