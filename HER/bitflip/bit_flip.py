@@ -17,7 +17,9 @@ class BitFlip(gym.Env):
     def __init__(
         self, bits: int = 32, max_steps: int | None = None, render_mode: str | None = None
     ) -> None:
-        self.bits, self.max_steps, self.render_mode = bits, max_steps or bits, render_mode
+        self.bits = bits
+        self.max_steps = max_steps or bits
+        self.render_mode = render_mode
         parts = ("observation", "achieved_goal", "desired_goal")
         self.observation_space = Dict({part: MultiBinary(bits) for part in parts})
         self.action_space = Discrete(bits)
@@ -27,9 +29,10 @@ class BitFlip(gym.Env):
     ) -> tuple[Observation, dict[str, Any]]:
         """Draw a state and a goal, or take them from the options of those names."""
         super().reset(seed=seed)
+        options = options or {}
         state, goal = self.np_random.integers(2, size=(2, self.bits))
-        self.state = np.array((options or {}).get("state", state), np.int8)
-        self.goal = np.array((options or {}).get("goal", goal), np.int8)
+        self.state = np.array(options.get("state", state), np.int8)
+        self.goal = np.array(options.get("goal", goal), np.int8)
         self.steps = 0
         return self.observe(), {}
 
@@ -37,15 +40,17 @@ class BitFlip(gym.Env):
         self.state[action] ^= 1
         self.steps += 1
         reward = float(self.compute_reward(self.state, self.goal, {}))
-        solved, out_of_time = reward == 0, self.steps >= self.max_steps
-        return self.observe(), reward, solved, out_of_time, {"is_success": solved}
+        terminated = reward == 0
+        truncated = self.steps >= self.max_steps
+        return self.observe(), reward, terminated, truncated, {"is_success": terminated}
 
     def compute_reward(self, achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
         """The reward for one pair of goals, or for each row of two batches of them.
 
         r = 0 if every bit of the achieved goal equals the desired one, and -1 otherwise
         """
-        return (achieved == desired).all(-1) - 1.0
+        reached = (achieved == desired).all(-1)
+        return reached - 1.0
 
     def compute_terminated(
         self, achieved: np.ndarray, desired: np.ndarray, info: Any
@@ -61,10 +66,12 @@ class BitFlip(gym.Env):
         if self.render_mode == "ansi":
             return "\n".join("".join(map(str, row)) for row in (self.state, self.goal))
         palette = np.array([(225, 225, 225), (30, 30, 30), (90, 190, 110), (220, 60, 60)], np.uint8)
-        cells = palette[np.stack([self.state, 2 + (self.state != self.goal), self.goal])]
+        green_or_red = np.where(self.state == self.goal, 2, 3)
+        cells = palette[np.stack([self.state, green_or_red, self.goal])]
         side = max(3, 400 // self.bits)
         image = cells.repeat(side, 0).repeat(side, 1)
-        image[::side] = image[:, ::side] = 255
+        image[::side] = 255  # the grid lines
+        image[:, ::side] = 255
         return image
 
 

@@ -22,31 +22,31 @@ class Config(Settings):
     steps: Count = 110_000
     """Environment steps, summed over environments."""
     num_envs: Few = 16
-    """Environments stepped side by side."""
+    """The number of parallel environments."""
     eval_episodes: Few = 20
-    """Episodes for each score during the run."""
+    """Episodes for each evaluation during the run."""
     strategy: Strategy = "future"
-    """Where the hindsight goals come from."""
+    """The goal selection strategy: where the hindsight goals come from."""
     k: Annotated[int, Limit(0, 1000, "a whole number from 0 to 1,000")] = 8
     """Relabelled copies of each transition."""
     hidden: tuple[Count, ...] = (256,)
     """The sizes of the hidden layers."""
     lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.98
-    """The discount."""
+    """The discount factor."""
     batch_size: Count = 64
-    """Transitions in each update."""
+    """The batch size: transitions sampled for each update."""
     capacity: Count = 100_000
-    """Transitions that the memory holds, copies included."""
+    """The replay buffer's capacity, in transitions, relabelled copies included."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
     train_every: Count = 8
     """Environment steps per update."""
     target_every: Count = 200
-    """Environment steps between copies to the target network."""
+    """Environment steps between target network updates."""
     epsilon: Fraction = 0.05
-    """The chance of a random action."""
+    """The exploration rate: the chance of a random action."""
 
     def as_baseline(self) -> Self:
         """No hindsight: each transition is stored once, with its real goal."""

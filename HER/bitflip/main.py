@@ -4,7 +4,6 @@ from rlcourse import Run, launch
 from rlcourse.parts.episodes import EpisodeCollector
 from rlcourse.parts.schedules import linear, set_learning_rate
 
-import bit_flip  # noqa: F401  (it registers BitFlip-v0)
 from agent import Agent
 from config import PRESETS, Config
 from memory import HindsightReplayBuffer
@@ -13,10 +12,15 @@ from picture import draw_values
 
 def train(config: Config, run: Run) -> None:
     envs = run.make_envs()
-    spaces = envs.observation_space, envs.action_space
     agent = Agent(envs.goals, envs.action_space, config, run.rng)
     memory = HindsightReplayBuffer(
-        config.capacity, *spaces, envs.goals, config.strategy, config.k, run.rng
+        config.capacity,
+        envs.observation_space,
+        envs.action_space,
+        envs.goals,
+        config.strategy,
+        config.k,
+        run.rng,
     )
     unfinished = EpisodeCollector(config.num_envs)
     run.track(agent=agent, memory=memory)  # saved, restored and evaluated for us
@@ -30,7 +34,8 @@ def train(config: Config, run: Run) -> None:
         if step > config.warmup and len(memory) > 0:
             for _ in range(run.due(config.train_every)):
                 set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
-                run.log_update(loss=agent.learn(memory.sample(config.batch_size)))
+                loss = agent.learn(memory.sample(config.batch_size))
+                run.log_update(loss=loss)
             if run.due(config.target_every):
                 agent.sync_target()
 

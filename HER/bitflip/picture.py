@@ -15,7 +15,8 @@ from agent import Agent
 def draw_values(agent: Agent, goals: Goals, episode: list[Transition], path: Path) -> None:
     observation = np.stack([step.observation for step in episode])
     values = predict(agent.online, observation[:, agent.columns.numpy(force=True)])
-    low, high = values.min(1, keepdims=True), values.max(1, keepdims=True)
+    low = values.min(1, keepdims=True)
+    high = values.max(1, keepdims=True)
     differs = observation[:, goals.achieved] != observation[:, goals.desired]
 
     with plots.figure(path, panels=2) as (left, right):

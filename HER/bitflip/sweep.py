@@ -14,10 +14,12 @@ from rlcourse.storage import run_folder
 LONGEST = 50
 
 
-def success(bits: int, baseline: bool, seed: int, out: Path) -> float:
+def success_rate(bits: int, baseline: bool, seed: int, out: Path) -> float:
     """Train with main.py. Longer strings get more steps: 110,000 for 32 bits, as by default."""
     steps = max(20_000, round(110_000 * (bits / 32) ** 2))
-    flags = f"--bits {bits} --steps {steps} --seed {seed}".split() + ["--baseline"] * baseline
+    flags = f"--bits {bits} --steps {steps} --seed {seed}".split()
+    if baseline:
+        flags.append("--baseline")
     main = Path(__file__).with_name("main.py")
     done = subprocess.run([sys.executable, main, *flags, "--out", out], stdout=subprocess.DEVNULL)
     if done.returncode:
@@ -37,17 +39,19 @@ def main(
     """
     if not bits or not all(1 <= n <= LONGEST for n in bits):
         raise UserError(f"--bits takes one or more numbers from 1 to {LONGEST}")
-    where, lengths = run_folder.make(out, "bitflip-sweep"), sorted(set(bits))
-    scores: dict[str, list[float]] = {"hindsight": [], "none": []}
+    where = run_folder.make(out, "bitflip-sweep")
+    lengths = sorted(set(bits))
+    hindsight = []
+    baseline = []
     print("bits  hindsight  none")
     for n in lengths:
-        for name, column in scores.items():
-            column.append(success(n, name == "none", seed, where / f"{name}_{n}"))
-        print(f"{n:4} {scores['hindsight'][-1]:10.2f} {scores['none'][-1]:5.2f}")
+        hindsight.append(success_rate(n, baseline=False, seed=seed, out=where / f"hindsight_{n}"))
+        baseline.append(success_rate(n, baseline=True, seed=seed, out=where / f"none_{n}"))
+        print(f"{n:4} {hindsight[-1]:10.2f} {baseline[-1]:5.2f}")
 
     with plots.figure(where / "sweep.png") as (axes,):
-        axes.plot(lengths, scores["hindsight"], "o-", label="DQN with hindsight")
-        axes.plot(lengths, scores["none"], "o--", color="grey", label="DQN")
+        axes.plot(lengths, hindsight, "o-", label="DQN with hindsight")
+        axes.plot(lengths, baseline, "o--", color="grey", label="DQN")
         axes.set(xlabel="bits", ylabel="success rate", ylim=(-0.03, 1.03))
     print("picture", where / "sweep.png")
 

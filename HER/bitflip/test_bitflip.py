@@ -8,6 +8,7 @@ from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, close, expect, load, pick, require
 from rlcourse.checks.fakes import LINE_SPACES, give_tables, line_goals, walk
+from rlcourse.checks.updates import expect_gradient, record_update
 from rlcourse.envs import PARTS, Goals
 from rlcourse.parts.replay_buffer import ReplayBuffer
 from rlcourse.parts.transitions import Transition
@@ -54,13 +55,13 @@ def test_strategies():
         },
         "episode": {past_the_end: "episode_past_end", "earlier steps are left out": "future"},
         "random": {
-            "forgotten steps are picked": "from_zero",
+            "steps that are no longer stored are picked": "from_zero",
             "only this episode is used": "episode",
         },
     }
     for strategy, named in mistakes.items():
         chosen = goal_steps(strategy, np.full(6000, 5), 4, 8, range(2, 9), rng)
-        given = {"strategy": strategy, "step": 5, "start": 4, "end": 8, "remembered": "2 to 8"}
+        given = {"strategy": strategy, "step": 5, "start": 4, "end": 8, "stored": "2 to 8"}
         require(np.shape(chosen) == (6000,), "return one goal for each step", strategy=strategy)
         shares = np.bincount(chosen, minlength=10) / 6000
         named = {name: case[field] for name, field in named.items()}
@@ -127,7 +128,7 @@ def test_copies():
     require(goals == {2, 3, 4}, "a goal comes from outside the step's future", goals=list(goals))
     goals = set(stored("random", 40, 300, walk(50, 3), walk(0, 4))[3 * 41 :, 1].tolist()) - {-9}
     right = goals == {1, 2, 3, 4, 51, 52, 53}
-    require(right, "random goals do not come from all remembered steps", goals=sorted(goals))
+    require(right, "random goals do not come from all stored steps", goals=sorted(goals))
     wrapped = stored("final", 1, 4, walk(50, 3), walk(0, 2))
     require(
         set(wrapped[:, 1].tolist()) == {-9, 2}, "goals go astray once the ring wraps", rows=wrapped
@@ -162,17 +163,23 @@ def test_original_course():
     expect("two states and their next states", original_course_samples(), expected, given)
 
 
-@check
-def test_clipped_target():
-    case = load(__file__, "clipped_target")
+def agent_and_batch(case):
     config = Config(device="cpu", gamma=float(case["gamma"]))
     agent = Agent(line_goals(), Discrete(3), config, np.random.default_rng(0))
     batch = give_tables(agent, case)
     agent.columns = torch.arange(8)
     unused = torch.zeros(4, 1)  # a column that the network must not be given
-    target = agent.td_target(
-        batch._replace(next_observation=torch.hstack([batch.next_observation, unused]))
+    return agent, batch._replace(
+        observation=torch.hstack([batch.observation, unused]),
+        next_observation=torch.hstack([batch.next_observation, unused]),
     )
+
+
+@check
+def test_clipped_target():
+    case = load(__file__, "clipped_target")
+    agent, batch = agent_and_batch(case)
+    target = agent.td_target(batch)
     mistakes = {
         "the target is not clipped to the possible returns": case["unclipped"],
         "the target bootstraps past the goal": case["past_the_end"],
@@ -181,5 +188,16 @@ def test_clipped_target():
         "the target network both chooses and values, as in plain DQN": case["target_only"],
     }
     given = pick(case, "gamma", "reward", "terminated", "next_online", "next_target")
-    expect("the target", target, case["y"], given, mistakes)
+    expect("the TD target", target, case["y"], given, mistakes)
     require(not target.requires_grad, "a gradient flows through the target")
+
+
+@check
+def test_update():
+    case = load(__file__, "clipped_target")
+    agent, batch = agent_and_batch(case)
+    update = record_update(agent, lambda: agent.learn(batch))
+    given = pick(case, "online", "action", "y")
+    expect("the loss", update.result, case["loss"], given)
+    gradient = update.gradient(agent.online.weight).T[:4]  # the rows of the four observations
+    expect_gradient("the gradient", gradient, case["gradient"], given)

@@ -1,6 +1,6 @@
 # Synced copy of HER/bitflip/hindsight.py; edit that file.
 """Hindsight (Andrychowicz et al. 2017, sections 3.3 and 4.5): choose a goal that the agent did
-reach, and tell a transition again as if that had been the goal all along."""
+reach, and relabel a transition as if that had been the goal all along."""
 
 from typing import Literal
 
@@ -16,7 +16,7 @@ def goal_steps(
     step: np.ndarray,
     start: np.ndarray | int,
     end: np.ndarray | int,
-    remembered: range,
+    stored: range,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """For each step, choose the step whose next state becomes its new goal.
@@ -24,14 +24,16 @@ def goal_steps(
     Steps are numbered through the whole run. A step's episode is start, start + 1, ..., end - 1.
 
     final: end - 1                    future: uniform in [step, end), so its own next state counts
-    episode: uniform in [start, end)  random: uniform in `remembered`
+    episode: uniform in [start, end)  random: uniform in `stored`
     """
-    low, high = {
-        "final": (end - 1, end),
-        "future": (step, end),
-        "episode": (start, end),
-        "random": (remembered.start, remembered.stop),
-    }[strategy]
+    if strategy == "final":
+        low, high = end - 1, end
+    elif strategy == "future":
+        low, high = step, end
+    elif strategy == "episode":
+        low, high = start, end
+    else:
+        low, high = stored.start, stored.stop
     return rng.integers(low, high, size=len(step))
 
 
@@ -46,7 +48,8 @@ def relabel(rows: np.ndarray, goal: np.ndarray, goals: Goals) -> np.ndarray:
     """
     achieved = rows["next_observation"][:, goals.achieved]
     old_goal = rows["next_observation"][:, goals.desired]
-    failed = rows["terminated"] & ~goals.terminated(achieved, old_goal)  # a crash is still a crash
+    reached_old_goal = goals.terminated(achieved, old_goal)
+    failed = rows["terminated"] & ~reached_old_goal  # a crash is still a crash
 
     rows = rows.copy()
     rows["observation"][:, goals.desired] = goal
@@ -59,4 +62,6 @@ def relabel(rows: np.ndarray, goal: np.ndarray, goals: Goals) -> np.ndarray:
 def value_range(goals: Goals, gamma: float) -> tuple[float, float]:
     """The lowest and highest return possible: (-1 / (1 - gamma), 0) for rewards of -1 and 0."""
     horizon = 1 / max(1 - gamma, 1e-9)
-    return min(0.0, goals.worst_reward) * horizon, max(0.0, goals.best_reward) * horizon
+    min_return = min(0.0, goals.worst_reward) * horizon
+    max_return = max(0.0, goals.best_reward) * horizon
+    return min_return, max_return

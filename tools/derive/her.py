@@ -5,6 +5,7 @@ import statistics
 from typing import Any
 
 from tools.derive import dqn
+from tools.derive.calculus import Table, slopes
 
 
 def bit_reward() -> dict[str, Any]:
@@ -76,7 +77,14 @@ def clipped_target() -> dict[str, Any]:
     unclipped = dqn.target_variants(batch, "next_online")
     lowest = -1 / (1 - batch["gamma"])
     clipped = {name: [min(0, max(lowest, y)) for y in ys] for name, ys in unclipped.items()}
-    return batch | clipped | {"unclipped": unclipped["y"]}
+
+    def loss(q: Table) -> float:
+        return statistics.fmean(
+            [(clipped["y"][j] - q[j][a]) ** 2 for j, a in enumerate(batch["action"])]
+        )
+
+    update = {"loss": loss(batch["online"]), "gradient": slopes(loss, batch["online"])}
+    return batch | clipped | update | {"unclipped": unclipped["y"]}
 
 
 def scaling() -> dict[str, Any]:
@@ -118,7 +126,7 @@ def ddpg() -> dict[str, Any]:
 
     def critic_loss(
         policy: float = target_actor,
-        judge: tuple[float, float] = target_critic,
+        valuer: tuple[float, float] = target_critic,
         squash: bool = True,
         clip: bool = True,
         mask: bool = True,
@@ -126,7 +134,7 @@ def ddpg() -> dict[str, Any]:
     ) -> float:
         errors = []
         for j, x in enumerate(next_xs):
-            value = q(judge, x, math.tanh(policy * x) if squash else policy * x)
+            value = q(valuer, x, math.tanh(policy * x) if squash else policy * x)
             y = rewards[j] + (0 if ends[j] and mask else gamma * value)
             y = min(0, max(-1 / (1 - gamma), y)) if clip else y
             errors += [
@@ -134,8 +142,8 @@ def ddpg() -> dict[str, Any]:
             ]
         return statistics.fmean(errors)
 
-    def value(w: float, judge: tuple[float, float] = critic) -> float:
-        return statistics.fmean(q(judge, x, math.tanh(w * x)) for x in xs)
+    def value(w: float, valuer: tuple[float, float] = critic) -> float:
+        return statistics.fmean(q(valuer, x, math.tanh(w * x)) for x in xs)
 
     def size(w: float) -> float:
         return penalty * statistics.fmean((w * x) ** 2 for x in xs)
@@ -157,7 +165,7 @@ def ddpg() -> dict[str, Any]:
         "terminated": ends,
         "critic_loss": critic_loss(),
         "online_actor": critic_loss(policy=actor),
-        "online_critic": critic_loss(judge=critic),
+        "online_critic": critic_loss(valuer=critic),
         "no_tanh": critic_loss(squash=False),
         "unclipped": critic_loss(clip=False),
         "past_the_end": critic_loss(mask=False),
@@ -167,7 +175,7 @@ def ddpg() -> dict[str, Any]:
         "penalty_gradient": 2 * size(actor) / actor,
         "downhill": size(actor) + value(actor),
         "no_penalty": -value(actor),
-        "judged_by_target": size(actor) - value(actor, target_critic),
+        "valued_by_target": size(actor) - value(actor, target_critic),
         "penalty_after_tanh": penalty * statistics.fmean(math.tanh(actor * x) ** 2 for x in xs)
         - value(actor),
     }
