@@ -25,11 +25,11 @@ class Config(Settings):
     steps: Count = 6_000
     """Environment steps, summed over environments and ranks."""
     ranks: Few = 1
-    """MPI processes. Each has its own environments, memory and batches."""
+    """MPI processes. Each has its own environments, replay buffer and batches."""
     evaluations: Few = 12
-    """How often the agent is scored during the run. The best one is kept."""
+    """How many times the agent is evaluated during the run."""
     strategy: Strategy = "future"
-    """Where the hindsight goals come from."""
+    """The goal selection strategy: where the hindsight goals come from."""
     k: Whole = 4
     """Relabelled transitions for each real one."""
     skip_solved: bool = True
@@ -37,27 +37,27 @@ class Config(Settings):
     hidden: tuple[Count, ...] = (128, 128, 128)
     """The sizes of the hidden layers."""
     layer_norm: bool = True
-    """Normalise the critic's hidden layers."""
+    """Use layer normalisation in the critic."""
     lr: Positive = 1e-3
-    """Adam's step size. Over the last half of the run it falls to 0."""
+    """The learning rate. Over the last half of the run it decays linearly to 0."""
     gamma: Fraction = 0.95
-    """The discount."""
+    """The discount factor."""
     tau: Fraction = 0.1
-    """How far the target networks move after each cycle."""
+    """The Polyak averaging rate: how far the target networks move after each cycle."""
     action_penalty: NonNegative = 0.02
     """The weight of the actor's squared pre-activations in its loss."""
     epsilon: Fraction = 0.2
-    """The chance of a wholly random action."""
+    """The exploration rate: the chance of a uniformly random action."""
     persistence: Fraction = 0.0
     """The chance that a random action is repeated on the next step."""
     practice: Fraction = 0.0
-    """The share of training steps that aim at a remembered goal, not the real one."""
+    """The share of training steps that aim at a past achieved goal, not the real one."""
     noise: NonNegative = 0.2
-    """The standard deviation of the noise on other actions, which run from -1 to 1."""
+    """The standard deviation of the Gaussian noise on other actions, which run from -1 to 1."""
     batch_size: Count = 128
-    """Transitions in each rank's share of an update."""
+    """The batch size: transitions that each rank samples for an update."""
     capacity: Count = 500_000
-    """Transitions that each rank's memory holds."""
+    """The capacity of each rank's replay buffer, in transitions."""
     warmup: Whole = 500
     """Environment steps before the first update."""
     cycle: Count = 50

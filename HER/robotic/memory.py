@@ -1,6 +1,6 @@
-"""Hindsight replay that stores each step once and relabels when a batch is drawn.
+"""Hindsight replay that stores each step once and relabels when a batch is sampled.
 
-Every batch then has new goals, and the memory is k + 1 times smaller than the last lesson's.
+Every batch then has new goals, and the replay buffer is k + 1 times smaller than in HER/bitflip.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from rlcourse.parts.transitions import Transition
 
 from hindsight import Strategy, goal_steps, relabel
 
-CANDIDATES = 8  # with `skip_solved`, steps drawn for each one that is kept
+CANDIDATES = 8  # with `skip_solved`, steps sampled for each one that is kept
 
 
 class HindsightReplayBuffer:
@@ -32,43 +32,53 @@ class HindsightReplayBuffer:
         # Steps are numbered through the whole run, and step t is in slot t mod capacity.
         self.steps = 0
         self.episodes = ram.zeros((capacity, 2), np.int64)  # each slot's episode: [start, end)
-        self.goals, self.strategy, self.k, self.skip_solved = goals, strategy, k, skip_solved
+        self.goals = goals
+        self.strategy = strategy
+        self.k = k
+        self.skip_solved = skip_solved
         self.rng = rng
 
     def __len__(self) -> int:
         return len(self.ring)
 
     def add_episode(self, episode: list[Transition]) -> None:
-        start, self.steps = self.steps, self.steps + len(episode)
+        start = self.steps
+        self.steps += len(episode)
         for transition in episode:
-            self.episodes[self.ring.add(transition)] = start, self.steps
+            slot = self.ring.add(transition)
+            self.episodes[slot] = start, self.steps
 
-    def draw(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Draw slots uniformly, and for each a goal: its real one, or one from `goal_steps`.
+    def sample_goals(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Sample slots uniformly, and for each a goal: its real one, or one from `goal_steps`.
 
         P(hindsight goal) = k / (k + 1), which is k copies for each real transition
-        The remembered steps are the last len(self), so the oldest episode may have lost its start.
+        The stored steps are the last len(self), so the oldest episode may have lost its start.
         """
-        rows, capacity = self.ring.rows, self.ring.capacity
-        remembered = range(self.steps - len(self), self.steps)
-        step = self.rng.integers(remembered.start, remembered.stop, size=count)
+        rows = self.ring.rows
+        capacity = self.ring.capacity
+        stored = range(self.steps - len(self), self.steps)
+        step = self.rng.integers(stored.start, stored.stop, size=count)
         slots = step % capacity
         start, end = self.episodes[slots].T
-        start = np.maximum(start, remembered.start)
-        chosen = goal_steps(self.strategy, step, start, end, remembered, self.rng)
+        start = np.maximum(start, stored.start)
+        goal_step = goal_steps(self.strategy, step, start, end, stored, self.rng)
 
-        achieved = rows["next_observation"][chosen % capacity, self.goals.achieved]
+        achieved = rows["next_observation"][goal_step % capacity, self.goals.achieved]
         real = rows["observation"][slots, self.goals.desired]
         in_hindsight = self.rng.random((count, 1)) < self.k / (self.k + 1)
         return slots, np.where(in_hindsight, achieved, real)
 
     def sample(self, batch_size: int) -> np.ndarray:
         """A batch of relabelled rows."""
-        slots, goal = self.draw(batch_size * (CANDIDATES if self.skip_solved else 1))
         if self.skip_solved:
             # While the arm misses the object, every hindsight goal is where the object already
             # is. An episode would be over before such a step, so it has nothing to teach.
-            before = self.ring.rows["observation"][slots, self.goals.achieved]
-            kept = np.argsort(self.goals.terminated(before, goal), kind="stable")[:batch_size]
-            slots, goal = slots[kept], goal[kept]
+            slots, goal = self.sample_goals(CANDIDATES * batch_size)
+            achieved_before = self.ring.rows["observation"][slots, self.goals.achieved]
+            already_solved = self.goals.terminated(achieved_before, goal)
+            kept = np.argsort(already_solved, kind="stable")[:batch_size]  # the unsolved first
+            slots = slots[kept]
+            goal = goal[kept]
+        else:
+            slots, goal = self.sample_goals(batch_size)
         return relabel(self.ring.rows.take(slots), goal, self.goals)

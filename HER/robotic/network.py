@@ -22,4 +22,5 @@ class Critic(nn.Module):
         self.head = nn.Linear(sizes[-1], 1)
 
     def forward(self, inputs: Tensor, action: Tensor) -> Tensor:
-        return self.head(self.body(torch.cat([inputs, action], 1))).squeeze(1)  # (batch,)
+        hidden = self.body(torch.cat([inputs, action], 1))
+        return self.head(hidden).squeeze(1)  # (batch,)

@@ -5,7 +5,8 @@ from typing import Any, cast
 import gymnasium as gym
 import numpy as np
 
-FAR_AWAY, UPRIGHT = np.array([0.0, 0.0, 10.0]), np.array([0.0, 0.0, 0.0, 1.0])
+FAR_AWAY = np.array([0.0, 0.0, 10.0])
+UPRIGHT = np.array([0.0, 0.0, 0.0, 1.0])
 RED = (0.9, 0.1, 0.1, 0.6)
 CAMERA = {"render_width": 300, "render_height": 220, "render_distance": 0.85, "render_yaw": 70}
 
@@ -46,8 +47,8 @@ class Panda(gym.Wrapper):
         return self.with_offsets(observation), info
 
     def step(self, action: np.ndarray) -> Any:
-        observation, *outcome = self.env.step(action)
-        return self.with_offsets(observation), *outcome
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return self.with_offsets(observation), reward, terminated, truncated, info
 
     def with_offsets(self, observation: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         state = observation["observation"]  # it starts with the gripper's position

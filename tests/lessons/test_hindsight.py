@@ -1,4 +1,4 @@
-"""Goal environments, the two hindsight memories, and what is particular to panda-gym."""
+"""Goal environments, the two hindsight replay buffers, and what is particular to panda-gym."""
 
 import importlib.util
 
@@ -37,9 +37,9 @@ def test_bit_flip_passes_gymnasiums_checker_and_renders():
 def test_no_goal_crosses_an_episode_or_the_cursor(lesson, strategy):
     rng = np.random.default_rng(STRATEGIES.index(strategy))
     for capacity in (3, 10, 37):
-        extra = [False] * (lesson == ROBOTIC)
+        extra = {"skip_solved": False} if lesson == ROBOTIC else {}
         kind = module(lesson, "memory").HindsightReplayBuffer
-        memory = kind(capacity, *LINE_SPACES, line_goals(), strategy, 2, *extra, rng)
+        memory = kind(capacity, *LINE_SPACES, line_goals(), strategy, 2, rng=rng, **extra)
         ends, visited = {}, []
         for number in range(15):  # episode n walks from 100 n
             ends[number] = 100 * number + (length := int(rng.integers(1, 9)))
@@ -121,7 +121,7 @@ def test_a_played_agent_has_its_normalizer_and_acting_never_moves_it(main, tmp_p
         agents.append(run.agent)
     before = run.agent.normalizer.totals.copy()
     run.evaluator.final_scores(run.agent)
-    run.agent.normalizer.pool()
+    run.agent.normalizer.recompute_stats()
     assert before[0, 0] > 0 and (run.agent.normalizer.totals == before).all()
     rows = np.random.default_rng(0).normal(size=(5, 6)).astype(np.float32)
     assert (agents[0].act(rows) == agents[1].act(rows)).all()
@@ -161,7 +161,7 @@ def test_an_old_panda_id_names_the_new_one(main):
 
 @needs_panda
 @pytest.mark.parametrize("task", ["Push", "PickAndPlace", "Slide"])
-def test_a_panda_episode_depends_on_its_seed_alone_and_is_judged_as_panda_does(task, capfd):
+def test_a_panda_episode_depends_on_its_seed_alone_and_is_rewarded_as_panda_does(task, capfd):
     def shove(env, seed):
         """Drive the gripper into the object, so that the episode ends in contact."""
         observation, steps = env.reset(seed), []
