@@ -1,33 +1,30 @@
-"""An update on a GPU, recorded once as a CUDA graph and then launched whole."""
+"""A traced update on a GPU, recorded once as a CUDA graph and then launched whole."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from rlcourse.fast import tracing
 
-
-def record(
-    update: Callable[[Any, list[Tensor]], list[Tensor]], agent: Any, inputs: list[Tensor]
+def build(
+    graph: torch.fx.GraphModule, inputs: list[Tensor], varying: list[int]
 ) -> Callable[[list[Tensor]], list[Tensor]]:
-    """A function that does `update(agent, inputs)` for new inputs of the same shapes."""
-    slots = [tensor.cuda().clone() for tensor in inputs]
+    """A function that does `graph(*inputs)`. Only the inputs at the `varying` places may be new."""
+    slots = [x.clone() if place in varying else x for place, x in enumerate(inputs)]
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream), tracing.on_a_copy(agent) as (double, _):
-        update(double, slots)  # this also lets the libraries allocate what they need
+    with torch.cuda.stream(stream), torch.random.fork_rng():
+        graph(*(slot.clone() for slot in slots))  # lets the libraries allocate what they need
     torch.cuda.current_stream().wait_stream(stream)
 
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):  # recording runs nothing
-        outputs = update(agent, slots)
+    recording = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(recording, stream=stream):  # recording runs nothing
+        outputs = graph(*slots)
 
     def launch(inputs: list[Tensor]) -> list[Tensor]:
-        for slot, tensor in zip(slots, inputs, strict=True):
-            slot.copy_(tensor)
-        graph.replay()
+        for place in varying:
+            slots[place].copy_(inputs[place])
+        recording.replay()
         return [output.clone() for output in outputs]
 
     return launch

@@ -1,8 +1,10 @@
 """Scalar loops that read like the textbook and run at the speed of C."""
 
 import functools
+import inspect
+import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
@@ -32,7 +34,12 @@ class _Loop:
     def compiled(self) -> Any:
         import numba
 
-        return numba.njit(self.plain, cache=True, boundscheck=True)
+        if name := _frozen_name(self.plain):
+            raise numba.TypingError(f"it reads {name}, which would be frozen at its first value")
+        loop = numba.njit(self.plain, boundscheck=True)
+        with suppress(RuntimeError):  # there is nowhere to write a cache
+            loop.enable_caching()
+        return loop
 
     @property
     def _numba_type_(self) -> Any:  # lets one compiled loop call another
@@ -42,13 +49,25 @@ class _Loop:
         if self.compiles and _compiling.get():
             try:
                 return self.compiled(*arguments, **keywords)
+            except (EOFError, pickle.UnpicklingError):  # its cache is damaged
+                self.compiled.recompile()
+                return self.compiled(*arguments, **keywords)
             except Exception as error:
                 if not type(error).__module__.startswith("numba"):
                     raise
                 self.compiles = False
                 said = " ".join(str(error).replace("nopython", "").split()).split(") ", 1)[-1]
-                note(f"{self.plain.__name__} runs as plain Python, since numba says: {said[:300]}")
+                note(f"{self.plain.__name__} runs as plain Python: {said[:300]}")
         return self.plain(*arguments, **keywords)
+
+
+def _frozen_name(function: Callable[..., Any]) -> str | None:
+    """numba takes globals for constants, and has random number generators of its own."""
+    reached = inspect.getclosurevars(function)
+    for name, value in {**reached.globals, **reached.nonlocals}.items():
+        if not isinstance(value, _Loop) and getattr(value, "__name__", "") not in ("math", "numpy"):
+            return name
+    return "random" if "random" in function.__code__.co_names else None
 
 
 def fast_loop(function: Function) -> Function:

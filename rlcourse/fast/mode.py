@@ -15,8 +15,16 @@ class Mode:
     while_compiling: Callable[[], AbstractContextManager[Any]] = nullcontext
 
     updating: bool = False  # only then is bfloat16 used, so that acting keeps its precision
-    compiled: dict[tuple[str, int], Any] = field(default_factory=dict)  # by method and agent
+    compiled: dict[tuple[Any, int], Any] = field(default_factory=dict)  # by method and agent
+    translated: dict[Any, Any] = field(default_factory=dict)  # NumPy forward passes, by network
     eager: set[str] = field(default_factory=set)  # the methods that cannot stay compiled
+
+    def run_update(self, method: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        before, self.updating = self.updating, True
+        try:
+            return method(*arguments, **keywords)
+        finally:
+            self.updating = before
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -27,6 +35,6 @@ class Mode:
             _current.reset(token)
 
 
-# Outside a run, as in the checks, an update is an ordinary method.
+# Outside a run, as in the checks, an update is an ordinary method and `predict` calls torch.
 _current: ContextVar[Mode | None] = ContextVar("mode", default=None)
 current = _current.get

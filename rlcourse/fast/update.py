@@ -7,12 +7,29 @@ from typing import Any, TypeVar, cast
 from torch import Tensor
 
 from rlcourse.fast import mode
+from rlcourse.fast.compiled import CompiledUpdate
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def fast_update(method: Method) -> Method:
-    return on_device(method)
+    """Mark an agent's update. Its tensors arrive on the run's device.
+
+    When the run compiles, so is this method, for as long as that gives what its Python says.
+    """
+    eagerly, name = on_device(method), method.__qualname__
+
+    @functools.wraps(method)
+    def update(agent: Any, *arguments: Any, **keywords: Any) -> Any:
+        chosen = mode.current()
+        if not (chosen and chosen.compiles) or chosen.updating or keywords or name in chosen.eager:
+            return eagerly(agent, *arguments, **keywords)
+        key = method, id(agent)
+        if key not in chosen.compiled:
+            chosen.compiled[key] = CompiledUpdate(method, agent, chosen)
+        return chosen.compiled[key](_to_device(arguments, chosen.device))
+
+    return cast(Method, update)
 
 
 def on_device(method: Method) -> Method:
@@ -23,19 +40,17 @@ def on_device(method: Method) -> Method:
         chosen = mode.current()
         if chosen is None:
             return method(*arguments, **keywords)
-        if chosen.device != "cpu":
-            arguments = _to_device(arguments, chosen.device)
-            keywords = {name: _to_device(x, chosen.device) for name, x in keywords.items()}
-        before, chosen.updating = chosen.updating, True
-        try:
-            return method(*arguments, **keywords)
-        finally:
-            chosen.updating = before
+        arguments, keywords = _to_device((arguments, keywords), chosen.device)
+        return chosen.run_update(method, *arguments, **keywords)
 
     return cast(Method, moved)
 
 
 def _to_device(value: Any, device: str) -> Any:
+    if device == "cpu":
+        return value
     if isinstance(value, tuple):
         return getattr(value, "_make", tuple)(_to_device(item, device) for item in value)
+    if isinstance(value, dict):
+        return {key: _to_device(item, device) for key, item in value.items()}
     return value.to(device) if isinstance(value, Tensor) else value

@@ -1,0 +1,323 @@
+"""Guards: everything that a piece of Python can read, noted so that any change to it is seen.
+
+A compiled graph replays tensor operations, with every Python value frozen into it. So before code
+is compiled, its bytecode is followed to each global, attribute, container and tensor that it can
+reach. What is reached must be something whose changes can be seen, or the code is not compiled.
+"""
+
+import copy
+import dis
+import enum
+import functools
+import operator
+import types
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+# Their functions depend on their arguments alone, or do things that a graph records.
+PURE_PACKAGES = {"abc", "builtins", "collections", "contextlib", "copy", "dataclasses", "enum"}
+PURE_PACKAGES |= {"functools", "itertools", "math", "numpy", "operator", "torch", "typing"}
+IMPURE_BUILTINS = {"breakpoint", "eval", "exec", "globals", "input", "open", "print", "__import__"}
+REFLECTION = {"attrgetter", "getattr", "hasattr", "methodcaller", "vars", "__dict__"}
+IMMUTABLE = (
+    *(type(None), type(...), int, float, complex, str, bytes, slice, range, enum.Enum, PurePath),
+    *(np.generic, np.dtype, np.ufunc, torch.dtype, torch.device, torch.memory_format),
+    type(vars(dis.Positions)["lineno"]),  # a field of a named tuple
+)
+CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+NOT_IN_UPDATES = {"__deepcopy__", "__getnewargs__", "__repr__", "__setstate__", "extra_repr"}
+MODULE_TABLES = ("_parameters", "_buffers", "_modules")
+MODULE_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+OPTIMIZER_HOOKS = ("_optimizer_step_pre_hooks", "_optimizer_step_post_hooks")
+MOST_VALUES, MOST_ARRAY_BYTES = 20_000, 100_000  # beyond these, guarding costs too much
+
+_autograd_state = operator.attrgetter(
+    "requires_grad", "_backward_hooks", "_post_accumulate_grad_hooks"
+)
+
+
+class Unsupported(Exception):
+    """The code has to run as ordinary Python. The message says why."""
+
+
+class _PlainObject:
+    pass
+
+
+def _is_pure(thing: Any) -> bool:
+    home = thing.__name__ if isinstance(thing, types.ModuleType) else thing.__module__ or ""
+    if home.startswith(("numpy.random", "rlcourse.fast")):
+        return home.startswith("rlcourse")
+    return home.partition(".")[0].lstrip("_") in PURE_PACKAGES
+
+
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _instructions(constant)
+
+
+class Guards:
+    """The state that these functions and objects can reach. `change` says whether it still holds.
+
+    The values inside tensors are not guarded, since a graph reads those live. Nor are learning
+    rates, which a graph takes as inputs.
+    """
+
+    def __init__(self, /, **roots: Any) -> None:
+        self.tensors: list[Tensor] = []
+        self.optimizers: list[Optimizer] = []
+        self._seen: dict[int, tuple[Any, str]] = {}  # each value that was reached, and its path
+        self._names: set[str] = set()  # the attributes that any reached code reads
+        self._namespaces: list[tuple[Any, str, set[str]]] = []  # with the names guarded so far
+        self._containers: list[Any] = []
+        self._copies: list[Any] = []
+        self._empty: list[Any] = []
+        self._readers: list[Callable[[], Any]] = []  # each must go on returning its `_values` entry
+        self._values: list[Any] = []
+        self._paths: list[str] = []
+        self._arrays: list[np.ndarray] = []
+
+        for path, root in roots.items():
+            self._visit(root, path)
+        while self._follow_names():
+            pass
+        self._storages = [tensor.detach() for tensor in self.tensors]  # no address is reused
+        self._addresses = list(map(Tensor.data_ptr, self.tensors))
+        self._leaves = [x for x in self.tensors if x.requires_grad or isinstance(x, nn.Parameter)]
+        self._autograd = list(map(_autograd_state, self._leaves))
+        self._bytes = list(map(np.ndarray.tobytes, self._arrays))
+
+    def change(self) -> str | None:
+        """The path of something that has changed, or None. That takes a few microseconds."""
+        try:
+            if (
+                self._containers == self._copies
+                and not any(self._empty)
+                and all(map(operator.is_, map(operator.call, self._readers), self._values))
+                and list(map(Tensor.data_ptr, self.tensors)) == self._addresses
+                and list(map(_autograd_state, self._leaves)) == self._autograd
+                and list(map(np.ndarray.tobytes, self._arrays)) == self._bytes
+            ):
+                return None
+        except (RuntimeError, ValueError, LookupError):  # `==` met a tensor, or an item has gone
+            pass
+        return next(self._changes(), None)
+
+    def _changes(self) -> Iterator[str]:
+        for container, old in zip(self._containers, self._copies, strict=True):
+            if not _same_items(container, old):
+                yield self._seen[id(container)][1]
+        yield from (self._seen[id(container)][1] for container in filter(None, self._empty))
+        for read, old, path in zip(self._readers, self._values, self._paths, strict=True):
+            if not _same(read(), old):
+                yield path
+        for things, describe, described in (
+            (self.tensors, Tensor.data_ptr, self._addresses),
+            (self._leaves, _autograd_state, self._autograd),
+            (self._arrays, np.ndarray.tobytes, self._bytes),
+        ):
+            for thing, old in zip(things, described, strict=True):  # type: ignore[arg-type]
+                if describe(thing) != old:  # type: ignore[operator]
+                    yield self._seen[id(thing)][1]
+
+    def _visit(self, value: Any, path: str) -> None:
+        if isinstance(value, IMMUTABLE) or not self._is_new(value, path):
+            return
+        if isinstance(value, Tensor):
+            self.tensors.append(value)
+            self._namespaces.append((vars(value), path, set()))
+            for hooks in _autograd_state(value)[1:]:
+                self._visit(hooks, f"the hooks of {path}")
+        elif isinstance(value, np.ndarray):
+            if value.dtype.hasobject or value.nbytes > MOST_ARRAY_BYTES:
+                raise Unsupported(f"it reads {path}, an array too large to guard")
+            self._arrays.append(value)
+        elif isinstance(value, tuple | frozenset | list | deque | set | dict):
+            self._visit_container(value, path)
+            self._visit_methods(type(value))
+        elif isinstance(value, types.ModuleType):
+            if value is np or not _is_pure(value):
+                self._namespaces.append((vars(value), path, set()))
+        elif isinstance(value, type):
+            self._visit_methods(value)
+            for name in () if _is_pure(value) else CONSTRUCTORS:
+                if isinstance(constructor := getattr(value, name, None), types.FunctionType):
+                    self._visit(constructor, f"{path}.{name}")
+        elif not self._visit_callable(value, path):
+            self._visit_object(value, path)
+
+    def _is_new(self, value: Any, path: str) -> bool:
+        if len(self._seen) > MOST_VALUES:
+            raise Unsupported(f"it reaches too much to guard, such as {path}")
+        is_new = id(value) not in self._seen
+        self._seen.setdefault(id(value), (value, path))
+        return is_new
+
+    def _guard(self, read: Callable[[], Any], path: str) -> None:
+        self._readers.append(read)
+        self._values.append(read())
+        self._paths.append(path)
+        self._visit(self._values[-1], path)
+
+    def _guard_key(self, mapping: Any, key: str, path: str) -> None:
+        self._guard(functools.partial(mapping.get, key), f"{path}.{key}".lstrip("."))
+
+    def _guard_whole(self, container: Any, path: str) -> None:
+        if len(container) > MOST_VALUES:
+            raise Unsupported(f"it reads {path}, which is too long to guard")
+        self._seen.setdefault(id(container), (container, path))
+        if not container:
+            self._empty.append(container)
+            return
+        self._containers.append(container)
+        self._copies.append(copy.copy(container))
+        for key, item in container.items() if isinstance(container, dict) else enumerate(container):
+            is_one_number = (
+                isinstance(item, Tensor | np.ndarray) and max(item.shape, default=1) == 1
+            )
+            if is_one_number and not isinstance(container, set):  # `==` would compare by value
+                self._guard(functools.partial(container.__getitem__, key), _item_path(path, key))
+
+    def _visit_container(self, container: Any, path: str) -> None:
+        if not isinstance(container, tuple | frozenset):
+            self._guard_whole(container, path)
+        for key, item in container.items() if isinstance(container, dict) else enumerate(container):
+            self._visit(item, _item_path(path, key))
+            self._visit(key, path)
+
+    def _visit_callable(self, value: Any, path: str) -> bool:
+        """Follow anything that is, or wraps, a function. Return whether this was one."""
+        if isinstance(value, types.FunctionType):
+            if _is_pure(types.ModuleType(value.__globals__.get("__name__", ""))):
+                parts = [getattr(value, "__wrapped__", None)]  # such as under @torch.no_grad()
+            else:
+                self._visit_code(value)
+                parts = [value.__defaults__, value.__kwdefaults__]
+        elif isinstance(value, types.BuiltinFunctionType):
+            owner = value.__self__
+            is_impure = isinstance(owner, types.ModuleType) and not _is_pure(owner)
+            if is_impure or value.__name__ in IMPURE_BUILTINS:
+                raise Unsupported(f"it calls {path}")
+            parts = [owner]
+        elif isinstance(value, types.MethodType | staticmethod | classmethod):
+            parts = [value.__func__, getattr(value, "__self__", None)]
+        elif isinstance(value, functools.partial):
+            parts = [value.func, value.args, value.keywords]
+        elif isinstance(value, property):
+            parts = [value.fget]
+        elif isinstance(value, type(np.sum)):
+            parts = []
+        else:
+            return False
+        for part in parts:
+            self._visit(part, path)
+        return True
+
+    def _visit_code(self, function: types.FunctionType) -> None:
+        instructions = list(_instructions(function.__code__))
+        for one in instructions:
+            if one.opname in ("STORE_GLOBAL", "DELETE_GLOBAL", "IMPORT_NAME"):
+                raise Unsupported(f"{function.__name__} sets or imports {one.argval}")
+            if one.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
+                self._names.add(one.argval)
+        for name in dict.fromkeys(x.argval for x in instructions if x.opname == "LOAD_GLOBAL"):
+            self._names.update({name} & REFLECTION)
+            if name in function.__globals__:
+                self._guard_key(function.__globals__, name, "")
+            else:
+                self._visit(function.__builtins__.get(name), name)  # type: ignore[attr-defined]
+        cells = function.__closure__ or ()
+        for name, cell in zip(function.__code__.co_freevars, cells, strict=True):
+            if name != "__class__":  # for super(), whose methods are reached through the object
+                self._guard(functools.partial(getattr, cell, "cell_contents"), name)
+
+    def _visit_methods(self, kind: type) -> None:
+        """A class's own code: whatever is named, and whatever Python or torch calls unnamed."""
+        library = [base for base in kind.__mro__[:-1] if _is_pure(base)]
+        for base in kind.__mro__:
+            if _is_pure(base) or any(space is base for space, _, _ in self._namespaces):
+                continue
+            self._namespaces.append((base, base.__name__, set()))
+            for name, member in vars(base).items():
+                is_special = name.startswith("__") and not hasattr(object, name)
+                overrides = not hasattr(object, name) and any(hasattr(x, name) for x in library)
+                is_code = isinstance(member, types.FunctionType | staticmethod | property)
+                is_unnamed = is_special or overrides or name == "__getattribute__"
+                if is_code and is_unnamed and name not in {*CONSTRUCTORS, *NOT_IN_UPDATES}:
+                    self._guard_key(vars(base), name, base.__name__)
+
+    def _visit_object(self, value: Any, path: str) -> None:
+        kind = type(value)
+        has_hidden_state = kind.__basicsize__ > _PlainObject.__basicsize__
+        if not hasattr(value, "__dict__") or (
+            has_hidden_state and kind is not types.SimpleNamespace
+        ):
+            raise Unsupported(f"it uses {path}, a {kind.__name__}, whose state cannot be guarded")
+        self._visit_methods(kind)
+        attributes = vars(value)
+        if isinstance(value, nn.Module):
+            self._guard_whole(attributes, path)
+            for name in MODULE_TABLES + MODULE_HOOKS:
+                self._visit(attributes[name], path)
+                self._visit(getattr(nn.modules.module, f"_global{name}", None), "a global hook")
+            self._visit(attributes.get("forward"), f"{path}.forward")
+        elif isinstance(value, Optimizer):
+            self._visit_optimizer(value, path)
+        elif _is_pure(kind):  # a library's code is not followed, so it may read any of them
+            self._visit(attributes, path)
+        self._namespaces.append((value, path, set()))
+
+    def _visit_optimizer(self, optimizer: Optimizer, path: str) -> None:
+        self.optimizers.append(optimizer)
+        self._is_new(optimizer.param_groups, path)
+        self._guard_whole(optimizer.param_groups, path)
+        for group in optimizer.param_groups:
+            self._is_new(group, path)
+            for option in group:
+                if option != "lr" or isinstance(group["lr"], Tensor):
+                    self._guard_key(group, option, path)
+        for name in ("param_groups", "state", *OPTIMIZER_HOOKS):
+            self._guard_key(vars(optimizer), name, path)
+
+    def _follow_names(self) -> bool:
+        """Guard the attributes that the code reached so far reads. Return whether any were new."""
+        found = False
+        reflects = bool(self._names & REFLECTION)
+        for owner, path, done in list(self._namespaces):
+            attributes = owner if isinstance(owner, dict) else vars(owner)
+            is_object = not isinstance(owner, dict | type)
+            if reflects and is_object and not isinstance(owner, nn.Module | Optimizer):
+                self._visit(attributes, path)
+            for name in sorted((self._names | set(attributes if reflects else ())) - done):
+                done.add(name)
+                if name.startswith("__") or (name not in self._names and not is_object):
+                    continue
+                found = True
+                if isinstance(owner, nn.Module):  # its whole __dict__ is guarded already
+                    self._visit(attributes.get(name), f"{path}.{name}")
+                elif name in attributes or (is_object and hasattr(type(owner), name)):
+                    self._guard_key(attributes, name, path)
+        return found
+
+
+def _item_path(path: str, key: Any) -> str:
+    return f"{path}.{key}" if isinstance(key, str) else path
+
+
+def _same(new: Any, old: Any) -> bool:
+    return new is old or (type(new) is type(old) and isinstance(new, IMMUTABLE) and new == old)
+
+
+def _same_items(new: Any, old: Any) -> bool:
+    if isinstance(new, dict):
+        new, old = [*new, *new.values()], [*old, *old.values()]
+    return len(new) == len(old) and all(map(_same, new, old))

@@ -1,0 +1,39 @@
+"""An update's arguments and results, taken apart into their tensors and put together again."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from torch import Tensor
+
+from rlcourse.fast.guards import Unsupported
+
+Structure = tuple[Any, ...]  # a type, and then what else two calls must share
+
+
+def flatten(value: Any, leaves: list[Any]) -> Structure:
+    """Append the value's tensors and floats to `leaves`, and describe the rest."""
+    if isinstance(value, Tensor):
+        leaves.append(value.contiguous())
+        return Tensor, value.shape, value.dtype, value.requires_grad
+    if isinstance(value, tuple | list):
+        return type(value), [flatten(item, leaves) for item in value]
+    if isinstance(value, dict):
+        return dict, [flatten(item, leaves) for item in value.values()], list(value)
+    if isinstance(value, float):
+        leaves.append(value)
+        return (float,)
+    if value is None or isinstance(value, int | str):
+        return None, value
+    raise Unsupported(f"it takes or returns a {type(value).__name__}")
+
+
+def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
+    kind = structure[0]
+    if kind is Tensor or kind is float:
+        return next(leaves)
+    if kind is None:
+        return structure[1]
+    items = [unflatten(item, leaves) for item in structure[1]]
+    if kind is dict:
+        return dict(zip(structure[2], items, strict=True))
+    return getattr(kind, "_make", kind)(items)
