@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 from rlcourse.exports import lazy_exports
 from rlcourse.lesson import refuse_import_from_outdated_folder
 
-__all__ = ["Evaluator", "Run", "Settings", "launch"]
+__all__ = ["Evaluator", "Run", "Settings", "UserError", "launch", "train"]
 
 if TYPE_CHECKING:
+    from rlcourse.errors import UserError
     from rlcourse.settings import Settings
+    from rlcourse.training.api import train
     from rlcourse.training.evaluation import Evaluator
     from rlcourse.training.launch import launch
     from rlcourse.training.run import Run
@@ -19,7 +21,9 @@ else:
             "Evaluator": "training.evaluation",
             "Run": "training.run",
             "Settings": "settings",
+            "UserError": "errors",
             "launch": "training.launch",
+            "train": "training.api",
         },
     )
 

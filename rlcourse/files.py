@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from rlcourse.errors import UserError
 
-FORMAT = 1  # of the run folder: config.json, metrics.csv, summary.json and the checkpoint
+FORMAT = 2  # of the run folder: config.json, metrics.csv, summary.json and the checkpoint
 
 
 @contextmanager
@@ -60,7 +60,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def check_format(content: Mapping[str, Any], path: Path) -> None:
-    if content.get("format") != FORMAT:
+    if content.get("format") not in range(1, FORMAT + 1):
         raise UserError(
-            f"{path} has format {content.get('format')!r} and this rlcourse reads format {FORMAT}"
+            f"{path} has format {content.get('format')!r} and this rlcourse reads 1 to {FORMAT}"
         )

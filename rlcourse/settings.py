@@ -1,7 +1,10 @@
 """The settings that every lesson has, and the limits that a setting can declare."""
 
+import ast
+import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin, get_type_hints
 
@@ -53,10 +56,13 @@ class Settings:
     goals: ClassVar[bool] = False  # its environments have goals, and its score is the success rate
     vector_rewards: ClassVar[bool] = False  # its `wrap` gives their worth as info["utility"]
     evaluation_envs: ClassVar[int] = 10  # stepped in parallel; 1 where they are costly to make
+    stochastic: ClassVar[bool] = False  # `explore` samples from the policy whose mode `act` takes
     supports_ranks: ClassVar[bool] = False  # it runs over MPI, with a field called `ranks`
 
     env: str = "CartPole-v1"
     """A Gymnasium id, or module:Id for an environment of your own."""
+    env_kwargs: tuple[str, ...] = ()
+    """Arguments for the environment's constructor, each as KEY=VALUE."""
     seed: Seed = 0
     """The random seed. The same seed gives the same run."""
     steps: Count = 50_000
@@ -94,6 +100,19 @@ class Settings:
         """Keyword arguments for `gymnasium.make`."""
         return {}
 
+    def constructor_arguments(self) -> dict[str, Any]:
+        """--env-kwargs, with each value read as a Python literal, as JSON, or else as text."""
+        arguments: dict[str, Any] = {}
+        for pair in self.env_kwargs:
+            key, equals, text = pair.partition("=")
+            if not (equals and key.isidentifier()):
+                raise UserError(f"--env-kwargs takes KEY=VALUE with no spaces, not {pair!r}")
+            arguments[key] = text
+            for read in (json.loads, ast.literal_eval):
+                with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+                    arguments[key] = read(text)
+        return arguments
+
     def wrap(self, env: Any) -> Any:
         """Apply the lesson's wrappers to a new environment."""
         return env
@@ -126,6 +145,7 @@ class Settings:
             value = getattr(self, field.name)
             if wanted := _unmet(value, hints[field.name]):
                 raise UserError(f"{flag(field.name)} must be {wanted}, not {value!r}")
+        self.constructor_arguments()
         if self.workers > self.num_envs:
             raise UserError(f"--workers cannot be more than --num-envs, which is {self.num_envs}")
         if self.goals and self.rescale:
@@ -158,7 +178,7 @@ def experiment(values: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in values.items()
-        if name not in INCIDENTAL
+        if name not in INCIDENTAL and (value or name != "env_kwargs")
     }
 
 

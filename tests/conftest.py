@@ -1,11 +1,9 @@
-import signal
 import sys
 from dataclasses import dataclass
 
 import pytest
 
 from rlcourse import lesson
-from rlcourse.training import signals
 from rlcourse.training.launch import launch
 from tests.harness import ROOT, module
 
@@ -22,7 +20,6 @@ class Result:
 def main(monkeypatch, capsys, tmp_path):
     """Call a lesson's main.py inside this process, which saves importing torch again."""
     monkeypatch.chdir(tmp_path)
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     def call(one, *flags):
         script = module(one.name if isinstance(one, lesson.Lesson) else one, "main")
@@ -32,11 +29,6 @@ def main(monkeypatch, capsys, tmp_path):
             launch(script.train, script.Config(), script.PRESETS)
         except SystemExit as stop:
             code, message = (1, stop.code) if isinstance(stop.code, str) else (stop.code, "")
-        finally:
-            signals.pending = None
-            signals.defer(False)
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
         return Result(code, "".join(capsys.readouterr()) + message)
 
     return call

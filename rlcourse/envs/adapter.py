@@ -34,6 +34,10 @@ class Env:
         self.score = 0.0  # of the episode: its raw return so far or, with goals, its success
         self.over = False  # the episode is, and the next call must be `reset`
 
+    def describe_spaces(self) -> str:
+        """What two tasks must share for one agent to play both: all but their bounds."""
+        return f"observations {_outline(self.raw_space)} and actions {_outline(self.raw_actions)}"
+
     def reset(self, seed: int) -> np.ndarray:
         self.score = self._scorekeeper.total = 0.0
         self.over = False
@@ -177,6 +181,17 @@ def _is_vector(space: gym.Space) -> bool:
     if isinstance(space, spaces.Box):
         return len(space.shape) < 2 or (len(space.shape) == 2 and space.dtype != np.uint8)
     return isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary)
+
+
+def _outline(space: gym.Space) -> str:
+    if isinstance(space, spaces.Dict):
+        return f"Dict({', '.join(f'{key}: {_outline(part)}' for key, part in space.items())})"
+    if isinstance(space, spaces.Tuple):
+        return f"Tuple({', '.join(map(_outline, space))})"
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec.tolist()
+        return f"{type(space).__name__}({sizes})"
+    return f"{type(space).__name__}{space.shape}"
 
 
 def _describe(space: gym.Space) -> str:

@@ -46,6 +46,7 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
     source = str(spec.entry_point)
     limit = spec.max_episode_steps or settings.episode_limit
     options = {"max_episode_steps": limit, **settings.env_options(spec)}
+    options |= settings.constructor_arguments()
     if render_mode:
         options["render_mode"] = render_mode
     try:
@@ -61,6 +62,13 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
         if render_mode == "human" and env.render_mode == "rgb_array":
             env = gym.wrappers.HumanRendering(env)
         return OneHotView(env) if source.startswith("minigrid.") else env
+    except TypeError as error:
+        said = str(error).partition(" was raised from")[0]
+        if re.search(r"__init__\(\) (missing|got an unexpected)|^\w+\(\) (missing|got an)", said):
+            raise UserError(
+                f"{env_id} cannot be made: {said}. --env-kwargs KEY=VALUE gives its arguments."
+            ) from None
+        raise
     except (gym.error.DependencyNotInstalled, ImportError) as error:
         for extra in GYMNASIUM_EXTRAS:
             if f"gymnasium.envs.{extra}" in str(spec.entry_point):

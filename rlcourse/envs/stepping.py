@@ -26,7 +26,7 @@ Outcome = tuple[Sequence[Any], Sequence[Any], Sequence[Any], Sequence[Any], dict
 def make(settings: Settings, first: Env) -> "Pool":
     if settings.workers:
         return Workers(settings)
-    untouched = not (first.wrapped or settings.rescale)
+    untouched = not (first.wrapped or settings.rescale or settings.env_kwargs)
     if settings.env == "CartPole-v1" and untouched and settings.num_envs >= FEWEST_FOR_ARRAYS:
         return CartPoles(settings, first)
     return OneByOne([first, *(Env(settings) for _ in range(settings.num_envs - 1))])
@@ -45,6 +45,10 @@ class OneByOne:
             if env.over:
                 return None
         return observation
+
+    def close(self) -> None:
+        for env in self.envs:
+            env.gym.close()
 
     def step(self, actions: Any) -> Outcome:
         outcomes = map(Env.step, self.envs, actions.tolist())
@@ -69,6 +73,9 @@ class CartPoles:
         self.all.steps[i], self.all.prev_done[i] = len(actions), False
         return observation
 
+    def close(self) -> None:
+        self.single.close()
+
     def step(self, actions: Any) -> Outcome:
         observation, reward, terminated, truncated, _ = self.all.step(actions)
         over = self.all.prev_done.nonzero()[0].tolist()
@@ -87,7 +94,7 @@ class Workers:
         self.shares = [slice(int(share[0]), int(share[-1]) + 1) for share in shares]
         self.places = [(w, i) for w, share in enumerate(shares) for i in range(len(share))]
         spawn = multiprocessing.get_context("spawn")
-        self.pipes = []
+        self.pipes, self.workers = [], []
         for share in shares:
             ours, theirs = spawn.Pipe()
             worker = spawn.Process(target=_work, args=(theirs, settings, len(share)), daemon=True)
@@ -95,6 +102,15 @@ class Workers:
             atexit.register(worker.kill)  # it ignores the SIGTERM that multiprocessing would send
             theirs.close()
             self.pipes.append(ours)
+            self.workers.append(worker)
+
+    def close(self) -> None:
+        """A worker whose pipe closes then closes its environments and ends."""
+        for pipe in self.pipes:
+            pipe.close()
+        for worker in self.workers:
+            worker.join(timeout=5)
+            worker.kill()
 
     def start(self, i: int, seed: int, actions: Sequence[Any] = ()) -> np.ndarray | None:
         worker, place = self.places[i]
@@ -135,6 +151,7 @@ def _work(pipe: Any, settings: Settings, count: int) -> None:
             try:
                 method, *arguments = pipe.recv()
             except (EOFError, ConnectionError):
+                pool.close()
                 return
             pipe.send(getattr(pool, method)(*arguments))
     except Exception:

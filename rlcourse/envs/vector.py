@@ -1,6 +1,8 @@
 """The training environments, stepped side by side, with no reset to call."""
 
+import math
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from rlcourse.envs import stepping
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.goals import Goals
 from rlcourse.envs.playing import SEEDS
+from rlcourse.errors import UserError
 from rlcourse.parts.transitions import Steps, Transition
 from rlcourse.settings import Settings
 
@@ -22,13 +25,19 @@ class VectorEnv:
 
     observation: np.ndarray  # (environments, ...)
 
-    def __init__(self, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        rng: np.random.Generator,
+        failure: Callable[[str], Exception] = UserError,
+    ) -> None:
         first = Env(settings)
+        self.spaces, self._failure = first.describe_spaces(), failure
         self.pool = stepping.make(settings, first)
         self.count, self._goals = settings.num_envs, first.goals
         self.observation_space, self.action_space = first.observation_space, first.action_space
         self.action_space.seed(int(rng.spawn(1)[0].integers(2**32)))  # for action_space.sample()
-        self.rng = rng
+        self.rng, self._vector_rewards = rng, settings.vector_rewards
         self.finished = 0
         self.recent_scores: deque[float] = deque(maxlen=20)
         self.restored_exactly = True
@@ -36,6 +45,7 @@ class VectorEnv:
 
     def change_task(self, settings: Settings) -> None:
         """Begin new episodes, in environments that have the same spaces."""
+        self.pool.close()
         self.pool = stepping.make(settings, Env(settings))
         self._start_all()
 
@@ -62,6 +72,7 @@ class VectorEnv:
         for history, action in zip(self.actions, actions.tolist(), strict=False):
             history.append(action)
         self.observation = np.array(following, order="C")
+        self._require_finite(reward, self.observation)
         for i, score in scores.items():
             if terminated[i] and self._goals and not self._goals.ends_at_goal:
                 self._goals.ends_at_goal = self._goals.reached_in(following[i])
@@ -69,6 +80,16 @@ class VectorEnv:
             self.recent_scores.append(score)
             self.observation[i] = self._start(i)
         return reward, following, terminated, truncated
+
+    def _require_finite(self, reward: Any, observation: np.ndarray) -> None:
+        """Stop at once: stored in a buffer, a NaN would spoil every later checkpoint."""
+        if self._vector_rewards or isinstance(reward, np.ndarray):
+            reward = np.ravel(reward).tolist()
+        if not math.isfinite(sum(reward)):
+            raise self._failure("the environment's reward is NaN or infinite")
+        if observation.dtype != np.uint8 and not math.isfinite(np.vdot(observation, observation)):
+            if not np.isfinite(observation).all():
+                raise self._failure("the environment's observation is NaN or infinite")
 
     def _start_all(self) -> None:
         self.seeds = [0] * self.count
@@ -78,7 +99,9 @@ class VectorEnv:
     def _start(self, i: int) -> Any:
         self.seeds[i] = int(self.rng.integers(*SEEDS["training"]))
         self.actions[i] = []
-        return self.pool.start(i, self.seeds[i])
+        observation = self.pool.start(i, self.seeds[i])
+        self._require_finite((), np.asarray(observation))
+        return observation
 
     def state_dict(self) -> dict[str, Any]:
         return {

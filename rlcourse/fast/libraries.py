@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -28,3 +30,14 @@ def multiply_with_onednn(wanted: bool) -> None:
         almost_ones = torch.full((256, 256), 1 + 2**-12)  # bfloat16 would round these to 1
         if (almost_ones @ almost_ones).min() <= 256:
             products.fp32_precision = "ieee"
+
+
+@contextmanager
+def precision_kept() -> Iterator[None]:
+    """Undo `multiply_with_onednn` afterwards."""
+    products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before = products.fp32_precision
+    try:
+        yield
+    finally:
+        products.fp32_precision = before

@@ -26,15 +26,23 @@ class Mode:
         finally:
             self.updating = before
 
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        token = _current.set(self)
-        try:
-            yield
-        finally:
-            _current.reset(token)
+    def applied(self) -> AbstractContextManager[None]:
+        return _applying(self)
 
 
 # Outside a run, as in the checks, an update is an ordinary method and `predict` calls torch.
 _current: ContextVar[Mode | None] = ContextVar("mode", default=None)
 current = _current.get
+
+
+def outside_any_run() -> AbstractContextManager[None]:
+    return _applying(None)
+
+
+@contextmanager
+def _applying(mode: Mode | None) -> Iterator[None]:
+    token = _current.set(mode)
+    try:
+        yield
+    finally:
+        _current.reset(token)

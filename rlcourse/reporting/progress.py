@@ -8,6 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from rlcourse import ranks
+from rlcourse.reporting.tables import number
 
 
 class Progress:
@@ -29,7 +30,7 @@ class Progress:
         self.bar.update(min(step, self.total) - self.bar.n)
 
     def report(self, row: Mapping[str, float]) -> None:
-        step, score = int(row["step"]), f"score {row['score']:.4g}"
+        step, score = int(row["step"]), f"score {number(row['score'])}"
         if self.plain:
             pace = (time.monotonic() - self.started) / (step - self.first)
             left = tqdm.format_interval(pace * max(0, self.total - step))

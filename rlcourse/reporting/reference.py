@@ -8,6 +8,7 @@ import numpy as np
 
 from rlcourse.files import read_json
 from rlcourse.lesson import Lesson
+from rlcourse.reporting.tables import number
 from rlcourse.settings import experiment
 
 ON_TRACK, BEHIND, NO_REFERENCE = "on track", "behind", "no reference"
@@ -19,20 +20,21 @@ class Runs:
 
     settings: dict[str, Any]
     steps: list[int]
-    scores: list[float]  # each seed's final score
+    scores: list[float]  # of each seed's last agent
     curves: np.ndarray  # (seeds, evaluations)
 
     def describe(self) -> str:
         if len(self.scores) == 1:
-            return f"{self.scores[0]:.4g} on one seed"
-        return f"{min(self.scores):.4g} to {max(self.scores):.4g} over {len(self.scores)} seeds"
+            return f"{number(self.scores[0])} on one seed"
+        low, high = number(min(self.scores)), number(max(self.scores))
+        return f"{low} to {high} over {len(self.scores)} seeds"
 
 
 @dataclass(frozen=True)
 class Reference:
     preset: str
     target: float
-    random_score: float  # of an agent that acts at random
+    floor: float  # the best score with no learning
     method: Runs
     baseline: Runs | None  # a long preset may go without
 
@@ -41,11 +43,15 @@ class Reference:
         """The lowest score that is on track.
 
         Meeting the target always is. So is a little under the worst reference seed, since a
-        correct run falls below all n of them one time in n + 1. Half-way from random never is.
+        correct run falls below all n of them one time in n + 1. Half-way from the floor never is.
         """
-        gain = float(np.median(self.method.scores)) - self.random_score
+        gain = float(np.median(self.method.scores)) - self.floor
         unlucky = min(self.method.scores) - 0.05 * gain
-        return min(self.target, max(unlucky, self.random_score + gain / 2))
+        return min(self.target, max(unlucky, self.floor + gain / 2))
+
+    @property
+    def seeds_behind(self) -> int:
+        return sum(score < self.bar for score in self.method.scores)
 
 
 def curve_file(preset: str, baseline: bool) -> str:
@@ -60,7 +66,7 @@ def load(lesson: Lesson) -> list[Reference]:
         Reference(
             preset,
             lesson.targets[preset],
-            entry["random_score"],
+            entry["floor"],
             Runs(**entry["method"], curves=np.load(folder / curve_file(preset, False))),
             entry["baseline"]
             and Runs(**entry["baseline"], curves=np.load(folder / curve_file(preset, True))),

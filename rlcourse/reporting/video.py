@@ -14,6 +14,7 @@ from rlcourse.envs.adapter import Env
 from rlcourse.envs.playing import episode_seeds, play_episode
 from rlcourse.errors import UserError, note
 from rlcourse.files import write_atomically
+from rlcourse.reporting.tables import number
 from rlcourse.settings import Settings
 
 MOST_FRAMES = 100
@@ -82,5 +83,5 @@ def watch(settings: Settings, agent: Any, episodes: int = 3) -> None:
     env = Env(settings, "human")
     for seed in episode_seeds(settings, "final", episodes):
         steps = sum(1 for _ in play_episode(env, agent, seed))
-        print(f"score {env.score:.4g} in {steps} steps")
+        print(f"score {number(env.score)} in {steps} steps")
     env.gym.close()

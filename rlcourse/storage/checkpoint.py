@@ -4,6 +4,7 @@ Nothing in it is pickled. Large arrays go in and out in chunks, so that they are
 twice, and chunks that are still all zero are left out.
 """
 
+import copy
 import json
 import zipfile
 from collections.abc import Iterator
@@ -16,8 +17,10 @@ import numpy as np
 from rlcourse import ranks
 from rlcourse.errors import UserError, note
 from rlcourse.files import FORMAT, check_format, write_atomically
+from rlcourse.storage import migrations, run_folder
 
 LATEST, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
+FIRST_AGENT = "first_agent.npz"  # in a run that was started with --from
 CHUNK_BYTES = 1 << 20
 INLINE_SIZE = 32  # an archive entry costs more than this many numbers do in JSON
 
@@ -51,6 +54,46 @@ def _is_zero(array: np.ndarray) -> bool:
 
 def save(folder: Path, state: dict[str, Any]) -> None:
     """Write a new checkpoint. The one before it stays, in case this one is damaged later."""
+    try:
+        _write(folder / LATEST, state, keep_old_as=folder / PREVIOUS)
+    except UserError as error:
+        raise UserError(
+            f"{error}. Earlier checkpoints are whole: mend that and --resume."
+        ) from None
+
+
+def save_first_agent(folder: Path, record: dict[str, Any]) -> None:
+    _write(folder / FIRST_AGENT, record)
+
+
+def load_first_agent(folder: Path) -> dict[str, Any]:
+    try:
+        archive, record = _read(folder / FIRST_AGENT)
+    except Exception:  # as in `load`
+        raise UserError(
+            f"{folder / FIRST_AGENT}, the agent that this run starts from, is missing or damaged."
+            " Start it again with --from and another --out."
+        ) from None
+    with archive:
+        return in_memory(record)
+
+
+def in_memory(content: Any) -> Any:
+    """A copy of part of an open checkpoint, which outlives the file."""
+    return copy.deepcopy(content)
+
+
+@contextmanager
+def fitting(path: Path) -> Iterator[None]:
+    """Explain the errors that come of putting saved state into objects that it does not fit."""
+    try:
+        yield
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        said = " ".join(str(error).split())[:400]
+        raise UserError(f"{path} does not fit this lesson's code and settings: {said}") from None
+
+
+def _write(path: Path, state: dict[str, Any], keep_old_as: Path | None = None) -> None:
     entries: dict[str, Any] = {}
 
     def store(array: np.ndarray | StoredArray) -> dict[str, Any]:
@@ -70,18 +113,13 @@ def save(folder: Path, state: dict[str, Any]) -> None:
 
     document = json.dumps({"format": FORMAT, **state}, default=store)
     entries["state"] = np.frombuffer(document.encode(), np.uint8)
-    try:
-        with write_atomically(folder / LATEST, keep_old_as=folder / PREVIOUS) as file:
-            np.savez(file, **entries)
-    except UserError as error:
-        raise UserError(
-            f"{error}. Earlier checkpoints are whole: mend that and --resume."
-        ) from None
+    with write_atomically(path, keep_old_as) as file:
+        np.savez(file, **entries)
 
 
 @contextmanager
 def load(folder: Path, repair: bool = False) -> Iterator[dict[str, Any] | None]:
-    """The newest whole checkpoint, or None if the run has not written one.
+    """The newest whole checkpoint in the present format, or None if the run has not written one.
 
     With `repair`, a damaged newest one is moved aside, or the next save would keep it in place of
     the good one.
@@ -100,17 +138,18 @@ def load(folder: Path, repair: bool = False) -> Iterator[dict[str, Any] | None]:
                 note(f"{paths[0]} is damaged; using the checkpoint before it")
                 if repair:
                     paths[0].replace(folder / "checkpoint.damaged")
-            try:
+            with fitting(path):
+                if state["format"] != FORMAT:
+                    root = (
+                        folder if (folder / "config.json").exists() else folder.parent
+                    )  # a rank's
+                    state = migrations.upgrade(state, run_folder.read_config(root)["lesson"])
                 yield state
-            except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
-                raise UserError(
-                    f"{path} does not fit this lesson's code and config.json: {error}"
-                ) from None
         return
     if paths:
         raise UserError(
             f"{paths[0]} is damaged and there is no whole checkpoint before it."
-            " Move the checkpoint files away and --resume will start again from step 0."
+            " Nothing was changed. Start a new run with another --out."
         )
     yield None
 

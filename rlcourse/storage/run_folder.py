@@ -20,7 +20,16 @@ from rlcourse.files import FORMAT, check_format, read_json, read_text, write_jso
 from rlcourse.settings import Settings
 
 PACKAGES = ("rlcourse", "torch", "numpy", "gymnasium", "numba")
-OUTPUTS = ("config.json", "metrics.csv", "summary.json", "checkpoint*", "*.png", "*.gif", "seed_*")
+OUTPUTS = (
+    "config.json",
+    "metrics.csv",
+    "summary.json",
+    "checkpoint*",
+    "first_agent.npz",
+    "*.png",
+    "*.gif",
+    "seed_*",
+)
 
 
 def refuse_if_taken(folder: Path) -> None:
@@ -96,6 +105,29 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
+def is_finished(folder: Path) -> bool:
+    """Whether the run has its last agent's score. Format 1's summary has the best agent's."""
+    path = folder / "summary.json"
+    return path.exists() and read_json(path).get("format") == FORMAT
+
+
+def upgrade_config(folder: Path) -> None:
+    """Once a run holds a checkpoint of this format, its config.json says so."""
+    config = read_config(folder)
+    if config["format"] != FORMAT:
+        write_json(folder / "config.json", config | {"format": FORMAT})
+
+
+def refuse_to_start_over(folder: Path) -> None:
+    """For a run with no checkpoint. The first one follows the first row of metrics.csv."""
+    path = folder / "metrics.csv"
+    if (folder / "summary.json").exists() or (path.exists() and len(read_curve(folder)[0]) > 1):
+        raise UserError(
+            f"{folder} has results and no checkpoint, so it cannot be resumed, and starting again"
+            " would overwrite them. Start a new run with another --out."
+        )
+
+
 def seed_folders(folder: Path) -> list[Path]:
     """The runs of a --seeds folder, or the folder itself if it is one run."""
     config = read_config(folder)
@@ -141,5 +173,5 @@ def read_curve(folder: Path) -> tuple[list[float], list[float]]:
 
 def settings_in(config: Mapping[str, Any]) -> dict[str, Any]:
     """A config.json without what it says about the folder itself."""
-    about = ("format", "lesson", "seeds", "versions")
+    about = ("format", "lesson", "seeds", "versions", "label", "from")
     return {name: value for name, value in config.items() if name not in about}

@@ -5,6 +5,7 @@
 calls nothing that the data names.
 """
 
+import copy
 import dataclasses
 import functools
 import random
@@ -18,6 +19,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import torch
+from torch import nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
 
 from rlcourse.envs.goals import Goals
 from rlcourse.errors import UserError
@@ -35,6 +39,8 @@ CODE = (
     types.ModuleType,
     np.ufunc,
 )
+# What an agent has for training, and does not need for acting.
+TRAINING_ONLY = (Optimizer, LRScheduler, np.random.Generator, random.Random)
 CONTAINERS = {"list": list, "tuple": tuple, "set": set, "deque": deque}
 
 
@@ -42,22 +48,38 @@ def _tensor_values(tensor: torch.Tensor) -> np.ndarray:
     return tensor.numpy(force=True)
 
 
-def capture(thing: Any, read_tensor: Callable[[torch.Tensor], Any] = _tensor_values) -> Any:
+def capture(
+    thing: Any,
+    read_tensor: Callable[[torch.Tensor], Any] = _tensor_values,
+    leave_out: tuple[type, ...] = (),
+) -> Any:
     """The state of `thing`. Its arrays are the live ones: copy the result to keep it."""
 
     def read(value: Any) -> Any:
+        if isinstance(value, leave_out):
+            return ["fixed", None]
         if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
             return ["array" if isinstance(value, np.ndarray) else "scalar", np.asarray(value)]
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, torch.Tensor):
-            return ["tensor", read_tensor(value)]
+            return [
+                "parameter" if isinstance(value, nn.Parameter) else "tensor",
+                read_tensor(value),
+            ]
         if isinstance(value, np.random.Generator):
             return ["generator", read(value.bit_generator.state)]
         if isinstance(value, random.Random):
             return ["random", read(value.getstate())]
-        if isinstance(value, torch.nn.Module):
+        if isinstance(value, nn.Module):
             return ["state_dict", read(value.state_dict(keep_vars=True))]
+        if isinstance(value, Optimizer):
+            content = value.state_dict()
+            groups = [
+                {name: read(item) for name, item in group.items() if name != "params"}
+                for group in content["param_groups"]
+            ]
+            return ["optimizer", [read(content["state"]), groups]]
         if hasattr(value, "load_state_dict"):
             return ["state_dict", read(value.state_dict())]
         if isinstance(value, dict):
@@ -79,9 +101,11 @@ def capture(thing: Any, read_tensor: Callable[[torch.Tensor], Any] = _tensor_val
     return read(thing)
 
 
-def restore(current: Any, saved: Any) -> Any:
+def restore(current: Any, saved: Any, leave_out: tuple[type, ...] = ()) -> Any:
     """Give `current` the saved state. Returns it, or its replacement if it cannot be changed."""
-    if isinstance(current, FIXED + CODE):  # whatever a stranger's checkpoint says about it
+    if isinstance(
+        current, FIXED + CODE + leave_out
+    ):  # whatever a stranger's checkpoint says about it
         return current
     if not isinstance(saved, list):
         return saved
@@ -98,7 +122,7 @@ def restore(current: Any, saved: Any) -> Any:
                 content.read_into(current)
             else:
                 current[...] = content
-        case "tensor":
+        case "tensor" | "parameter":
             tensor = torch.from_numpy(np.array(content))
             if not isinstance(current, torch.Tensor) or current.shape != tensor.shape:
                 return tensor
@@ -108,32 +132,49 @@ def restore(current: Any, saved: Any) -> Any:
         case "random":
             current.setstate(restore(None, content))
         case "state_dict":
-            current.load_state_dict(restore(None, content))
+            present = copy.copy(current.state_dict())
+            current.load_state_dict(restore(present, content))
+        case "optimizer":
+            _restore_optimizer(current, *content)
         case "dict":
             old = dict(current) if isinstance(current, dict) else {}
             current = current if isinstance(current, dict) else {}
             current.clear()
             for saved_key, item in content:
                 key = restore(None, saved_key)
-                current[key] = restore(old.get(key), item)
+                current[key] = restore(old.get(key), item, leave_out)
         case "record":
-            return tuple.__new__(_data_class(*content[0]), _restore_items(current, content[1]))
+            return tuple.__new__(
+                _data_class(*content[0]), _restore_items(current, content[1], leave_out)
+            )
         case "object":
             current = object.__new__(_data_class(*content[0])) if current is None else current
             for name, item in content[1].items():
-                vars(current)[name] = restore(vars(current).get(name), item)
+                vars(current)[name] = restore(vars(current).get(name), item, leave_out)
         case "list" | "deque" if isinstance(current, list | deque):
-            items = _restore_items(current, content)
+            items = _restore_items(current, content, leave_out)
             current.clear()
             current.extend(items)
         case _:
-            return CONTAINERS[kind](_restore_items(current, content))
+            return CONTAINERS[kind](_restore_items(current, content, leave_out))
     return current
 
 
-def _restore_items(current: Any, saved: list[Any]) -> list[Any]:
+def _restore_optimizer(optimizer: Optimizer, moments: Any, groups: list[dict[str, Any]]) -> None:
+    content = optimizer.state_dict()
+    content["state"] = restore(content["state"], moments)
+    for group, options in zip(content["param_groups"], groups, strict=True):
+        group.update({name: restore(group.get(name), item) for name, item in options.items()})
+    optimizer.load_state_dict(content)
+    for weight, values in optimizer.state.items():  # a fused kernel would not check
+        shapes = [value.shape for name, value in values.items() if name.startswith("exp_avg")]
+        if not isinstance(weight, torch.Tensor) or any(shape != weight.shape for shape in shapes):
+            raise ValueError("the optimizer's state belongs to other parameters")
+
+
+def _restore_items(current: Any, saved: list[Any], leave_out: tuple[type, ...]) -> list[Any]:
     old = iter(current if isinstance(current, list | tuple | deque) else ())
-    return [restore(next(old, None), item) for item in saved]
+    return [restore(next(old, None), item, leave_out) for item in saved]
 
 
 def _data_class(module: str, name: str) -> Any:

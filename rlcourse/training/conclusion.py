@@ -1,22 +1,26 @@
-"""What a run says when it starts, and what it says, draws and writes when it ends."""
+"""What a run says when it starts, and what it measures, says, draws and writes when it ends."""
 
+import math
 import sys
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from rlcourse import ram, ranks
-from rlcourse.errors import command, note
-from rlcourse.files import read_json, write_json
+from rlcourse.errors import UserError, command, note
+from rlcourse.files import FORMAT, read_json, write_json
 from rlcourse.lesson import Lesson
-from rlcourse.reporting import plots, reference, video
+from rlcourse.reporting import plots, reference
+from rlcourse.reporting.tables import number
 from rlcourse.settings import Settings
-from rlcourse.storage import run_folder
+from rlcourse.storage import provenance, run_folder
 from rlcourse.training.run import Run
+
+MOST_SAMPLED_EPISODES = 20
 
 
 def opening(lesson: Lesson, settings: Settings, where: Path, seeds: int = 1) -> None:
@@ -26,62 +30,130 @@ def opening(lesson: Lesson, settings: Settings, where: Path, seeds: int = 1) -> 
     mode += f", {settings.processes} ranks" * (settings.processes > 1)
     print(f"{_title(lesson, settings)}, {which}, {settings.device}, {mode}, in {where}")
     if ram.promised() > 100e6:
-        print(f"The memory will take {ram.promised() / 1e9:.2f} GB of RAM, and twice that on disk.")
+        size = f"{ram.promised() / 1e9:.2f} GB"
+        print(f"The replay buffer will take {size} of RAM, and twice that on disk.")
 
 
 def finish_run(lesson: Lesson, run: Run) -> None:
-    scores = run.evaluator.final_scores(run.agent)
+    """Score the last agent, the best one and the floor on the same fresh episodes."""
+    scores = best_scores = _finite(run, run.evaluator.final_scores(run.agent))
+    if run.best_step != run.step:
+        with run.best_agent():
+            best_scores = _finite(run, run.evaluator.final_scores(run.agent))
+    floor = _finite(run, run.evaluator.floor_scores())
+    sampled = _sampled_scores(run)
     if ranks.rank > 0:
         return
-    if not run.updates:
-        note("the run made no update, so the agent has learned nothing. Raise --steps.")
-    _save_gif(run, run.folder / "policy.gif")
-    _draw_curves(lesson, run.settings, [run.folder], run.folder)
-    totals = {"steps": run.step, "updates": run.updates, "seconds": round(run.seconds, 2)}
-    about = f"{len(scores)} fresh episodes, std {scores.std():.3g}"
-    _conclude(lesson, run.settings, run.folder, float(scores.mean()), about, totals)
+    run.evaluator.save_gif(run.agent, run.folder / "policy.gif")
+    run_folder.write_metrics(run.folder, run.rows)
+    _draw_curves(lesson, run.settings, {run.folder: run.rows}, run.folder, float(floor.mean()))
+    results = {
+        "steps": run.step,
+        "updates": run.updates,
+        "seconds": round(run.seconds, 2),
+        "score": float(scores.mean()),
+        "best_score": float(best_scores.mean()),
+        "best_step": run.best_step,
+        "floor": float(floor.mean()),
+    }
+    if sampled is not None:
+        results["sampled_score"] = float(sampled.mean())
+    about = f"the last agent, on {len(scores)} fresh episodes, std {number(scores.std(), 3)}"
+    shows_sampled = sampled is not None and _is_much_better(sampled, scores, floor)
+    _conclude(lesson, run.settings, run.folder, results, run.code, about, shows_sampled)
 
 
 def finish_seeds(lesson: Lesson, settings: Settings, parent: Path) -> None:
     children = run_folder.seed_folders(parent)
     summaries = [read_json(child / "summary.json") for child in children]
+    if len({provenance.digest(summary["code"][-1:]) for summary in summaries}) > 1:
+        raise UserError(
+            f"the seeds in {parent} were finished by different code, so they have no score in"
+            f" common. Each has its own summary.json, and `rlcourse compare {parent}` groups them."
+        )
     scores = [summary["score"] for summary in summaries]
-    _draw_curves(lesson, settings, children, parent)
-    totals = {name: summaries[0][name] for name in ("steps", "updates")}
-    seconds = round(sum(summary["seconds"] for summary in summaries), 2)
-    totals |= {"seconds": seconds, "seeds": len(children), "scores": scores}
-    about = f"median of {len(scores)} seed(s), from {min(scores):.4g} to {max(scores):.4g}"
-    _conclude(lesson, settings, parent, float(np.median(scores)), about, totals)
+    results = {name: summaries[0][name] for name in ("steps", "updates")}
+    results["seconds"] = round(sum(summary["seconds"] for summary in summaries), 2)
+    for name in ("score", "best_score", "best_step", "floor", "sampled_score"):
+        if name in summaries[0]:
+            results[name] = float(np.median([summary[name] for summary in summaries]))
+    results |= {"best_step": round(results["best_step"]), "seeds": len(scores), "scores": scores}
+    _draw_curves(lesson, settings, dict.fromkeys(children), parent, results["floor"])
+    spread = f"from {number(min(scores))} to {number(max(scores))}"
+    about = f"the last agents: median of {len(scores)} seed(s), {spread}"
+    sampled, floor = (
+        np.array([summary.get("sampled_score", 0) for summary in summaries]),
+        results["floor"],
+    )
+    shows_sampled = "sampled_score" in results and _is_much_better(
+        sampled, np.array(scores), np.array(floor)
+    )
+    _conclude(lesson, settings, parent, results, summaries[0]["code"], about, shows_sampled)
 
 
 def play(run: Run, gif: Path | None) -> None:
     scores = run.evaluator.final_scores(run.agent)
-    print(
-        f"{len(scores)} episodes: mean {scores.mean():.6g}, std {scores.std():.4g},"
-        f" min {scores.min():.6g}, max {scores.max():.6g}"
+    if not np.isfinite(scores).all():
+        raise UserError(f"the score on {run.settings.env} is NaN or infinite: look at its rewards")
+    mean, low, high = (
+        f"{x:.6g}" if abs(x) < 1e6 else f"{x:.0f}"
+        for x in (scores.mean(), scores.min(), scores.max())
     )
+    print(f"{len(scores)} episodes: mean {mean}, std {number(scores.std())}, min {low}, max {high}")
     if gif:
         with suppress(OSError):  # writing the file will say what is wrong
             gif.parent.mkdir(parents=True, exist_ok=True)
-        if _save_gif(run, gif):
+        if run.evaluator.save_gif(run.agent, gif):
             print(f"GIF: {gif}")
 
 
-def _save_gif(run: Run, path: Path) -> bool:
-    return getattr(run.evaluator, "save_gif", partial(video.save_gif, run.settings))(
-        run.agent, path
-    )
+def _finite(run: Run, scores: np.ndarray) -> np.ndarray:
+    if not np.isfinite(scores).all():
+        raise UserError(
+            f"a final episode of {run.settings.env} scored NaN or infinity, so the run has no score."
+            f" The agent is saved: mend the rewards, and --resume {run.folder}"
+        )
+    return scores
+
+
+def _sampled_scores(run: Run) -> np.ndarray | None:
+    """Of a stochastic policy that samples its actions, as it does in training."""
+    if not run.settings.stochastic:
+        return None
+    sampling = SimpleNamespace(act=run.agent.explore)
+    if hasattr(run.agent, "initial_state"):
+        sampling.initial_state = run.agent.initial_state
+    return _finite(run, run.evaluator.final_scores(sampling, MOST_SAMPLED_EPISODES))
+
+
+def _is_much_better(sampled: np.ndarray, scores: np.ndarray, floor: np.ndarray) -> bool:
+    """By more than noise, and by a tenth of the score's distance from the floor."""
+    noise = math.sqrt(sampled.var() / len(sampled) + scores.var() / len(scores))
+    gain = sampled.mean() - scores.mean()
+    return bool(gain > max(2 * noise, 0.1 * abs(scores.mean() - floor.mean())))
 
 
 def _title(lesson: Lesson, settings: Settings) -> str:
     return f"{lesson.name}{' baseline' * settings.baseline} on {settings.env}"
 
 
-def _draw_curves(lesson: Lesson, settings: Settings, runs: list[Path], where: Path) -> None:
-    steps, curves = zip(*map(run_folder.read_curve, runs), strict=True)
+def _draw_curves(
+    lesson: Lesson, settings: Settings, runs: dict[Path, Any], where: Path, floor: float
+) -> None:
+    """`runs` has each run's rows of metrics, or None to read them from its folder."""
+    steps, curves = zip(
+        *(
+            ([row["step"] for row in rows], [row["score"] for row in rows])
+            if rows
+            else run_folder.read_curve(folder)
+            for folder, rows in runs.items()
+        ),
+        strict=True,
+    )
     label = "this run" if len(runs) == 1 else f"these runs: median and range of {len(runs)} seeds"
     with plots.figure(where / "curve.png") as (axes,):
         plots.reference_bands(axes, reference.nearest(lesson, asdict(settings)))
+        axes.axhline(floor, color="firebrick", linestyle=":", linewidth=1, label="floor")
         plots.band(axes, steps[0], curves, label, "tab:blue", linewidth=2, marker=".")
         axes.set_ylabel("success rate" if settings.goals else "score")
         axes.set_title(_title(lesson, settings))
@@ -91,28 +163,49 @@ def _conclude(
     lesson: Lesson,
     settings: Settings,
     where: Path,
-    score: float,
+    results: dict[str, Any],
+    code: list[provenance.Fingerprint],
     about: str,
-    totals: dict[str, Any],
+    shows_sampled: bool,
 ) -> None:
-    known = reference.matching(lesson, asdict(settings))
+    source, score = run_folder.read_config(where).get("from"), results["score"]
+    known = None if source else reference.matching(lesson, asdict(settings))
     verdict = reference.verdict(known, score)
-    summary = {"lesson": lesson.name, "env": settings.env, "seed": settings.seed, **totals}
-    write_json(where / "summary.json", summary | {"score": score, "verdict": verdict})
+    made_by = {
+        "settings": provenance.settings_record(asdict(settings)),
+        "code": code,
+        "from": source,
+    }
+    summary = {"format": FORMAT, "lesson": lesson.name, "env": settings.env, "seed": settings.seed}
+    write_json(where / "summary.json", summary | results | {"verdict": verdict} | made_by)
 
-    print(f"\nscore      {score:.4g} ({about})")
+    if not results["updates"]:
+        note("the run made no update, so the agent has learned nothing. Raise --steps.")
+    print(f"\nscore      {number(score)} ({about})")
+    if shows_sampled:
+        print(
+            f"sampled    {number(results['sampled_score'])} (sampling each action, as in training)"
+        )
+        print(
+            "           The score is that of the likeliest action, which does worse here: a policy"
+        )
+        print("           may rely on chance, for instance where different states look alike.")
+    at = f"step {results['best_step']:,}"
+    print(f"best       {number(results['best_score'])} (the agent of the best evaluation, at {at})")
+    print(f"floor      {number(results['floor'])} (the best with no learning)")
     if known:
         met = "met" if score >= known.target else "not met"
-        print(f"reference  {known.method.describe()}; target {known.target:g}, {met}")
+        print(f"reference  {known.method.describe()}; target {number(known.target)}, {met}")
     if known and known.baseline:
         print(f"baseline   {known.baseline.describe()}")
     print(f"verdict    {verdict}{'' if known else ' for these settings'}")
     if verdict == reference.BEHIND and settings.baseline:
         print("           A baseline is judged against the method, so this may be as it should.")
-    elif verdict == reference.BEHIND:
+    elif known and verdict == reference.BEHIND:
         check = command(sys.executable, "-m", "rlcourse", "check", lesson.folder)
         print(f"           First check your code: {check}")
         print(f"           {lesson.check_first}")
-        print("           If all is well, try another --seed: up to one run in ten is unlucky.")
+        unlucky = f"{known.seeds_behind} of the {len(known.method.scores)} reference seeds"
+        print(f"           If all is well, try another --seed: {unlucky} end behind too.")
     pictures = sorted(path for path in where.iterdir() if path.suffix in (".png", ".gif"))
     print("pictures   " + "\n           ".join(map(str, pictures)))

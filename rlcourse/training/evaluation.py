@@ -1,6 +1,7 @@
 """Scoring an agent on episodes that it did not learn from."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,13 @@ from rlcourse import ranks
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.playing import Player, episode_seeds, play_episode
 from rlcourse.parts.transitions import Transition
+from rlcourse.reporting import video
 from rlcourse.settings import Settings
+from rlcourse.training import floor
 
 
 class Evaluator:
-    """A lesson whose score is not a return gives its run a subclass, as `run.evaluator`. That may
-    also have a `save_gif(agent, path)` of its own."""
+    """A lesson whose score is not a return gives its run a subclass, as `run.evaluator`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -38,9 +40,30 @@ class Evaluator:
         seeds = episode_seeds(self.settings, "selection", self.settings.eval_episodes, step)
         return float(self.scores(agent, seeds).mean())
 
-    def final_scores(self, agent: Any) -> np.ndarray:
+    def final_scores(self, agent: Any, most: int | None = None) -> np.ndarray:
         seeds = episode_seeds(self.settings, "final", self.settings.final_episodes)
-        return self.scores(agent, seeds)
+        return self.scores(agent, seeds[:most])
+
+    def floor_scores(self) -> np.ndarray:
+        """The final scores of the best agent that has learned nothing."""
+        self.envs = self.envs or [Env(self.settings)]
+        agents = floor.trivial_agents(self.envs[0].action_space, self.settings.seed)
+        seeds = episode_seeds(self.settings, "final", self.settings.final_episodes)
+        return floor.floor_scores(agents, self.scores, seeds, self.settings.steps)
+
+    def answers(self, agent: Any, observations: np.ndarray) -> list[Any]:
+        """What the agent does with made-up observations. A loaded agent must do the same."""
+        if not hasattr(agent, "initial_state"):
+            return [agent.act(observations)]
+        first, state = agent.act(observations, agent.initial_state(len(observations)))
+        return [first, agent.act(observations[::-1].copy(), state)[0]]
+
+    def save_gif(self, agent: Any, path: Path) -> bool:
+        return video.save_gif(self.settings, agent, path)
+
+    def close(self) -> None:
+        while self.envs:
+            self.envs.pop().gym.close()
 
     def _play_together(self, agent: Any, seeds: list[int]) -> list[float]:
         playing = {i: self.envs[i].reset(seed) for i, seed in enumerate(seeds)}

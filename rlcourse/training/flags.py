@@ -24,9 +24,21 @@ class Job:
     resume: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
     """Continue a stopped run."""
     play: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
-    """Score a run's saved agent and film it."""
+    """Evaluate a run's last agent and record a GIF. With --env, on a task with the same spaces."""
+    from_: Annotated[Path | None, tyro.conf.arg(name="from", metavar="DIR")] = None
+    """Start from a run's agent and settings, to train it further or to fine-tune it."""
+    best: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False
+    """With --play or --from: take the agent of the best evaluation, not the last."""
+    label: Annotated[str | None, tyro.conf.arg(metavar="TEXT")] = None
+    """This run's name in `rlcourse compare`."""
     watch: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False
     """With --play: show the agent in a window."""
+
+
+def choose_preset(default: Settings, presets: Mapping[str, Settings], name: str | None) -> Settings:
+    if name is not None and name not in presets:
+        raise UserError(f"there is no preset {name!r}. This lesson has: {', '.join(presets)}")
+    return presets[name] if name else default
 
 
 def parse(
@@ -36,10 +48,7 @@ def parse(
     arguments = sys.argv[1:]
     first_pass = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     first_pass.add_argument("--preset")
-    preset = first_pass.parse_known_args(arguments)[0].preset
-    if preset is not None and preset not in presets:
-        raise UserError(f"there is no preset {preset!r}. This lesson has: {', '.join(presets)}")
-    start = presets[preset] if preset else default
+    start = choose_preset(default, presets, first_pass.parse_known_args(arguments)[0].preset)
 
     flags: Any = make_dataclass(
         "Flags", [("job", Job), ("settings", type(start), field(default=start))]
@@ -51,4 +60,5 @@ def parse(
         config=(tyro.conf.OmitArgPrefixes,),
     )
     words = [word[2:].partition("=")[0] for word in arguments if word.startswith("--")]
-    return parsed.job, parsed.settings, {word.replace("-", "_") for word in words}
+    given = {word.replace("-", "_").removeprefix("no_") for word in words}
+    return parsed.job, parsed.settings, given

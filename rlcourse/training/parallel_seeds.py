@@ -13,12 +13,14 @@ from tqdm import tqdm
 from rlcourse import ram
 from rlcourse.errors import UserError
 from rlcourse.files import read_json
+from rlcourse.reporting.tables import number
 from rlcourse.settings import Settings
+from rlcourse.storage import run_folder
 from rlcourse.training import signals
 
 
 def run_all(script: Path, folders: list[Path], settings: Settings) -> None:
-    waiting = [folder for folder in folders if not (folder / "summary.json").exists()]
+    waiting = [folder for folder in folders if not run_folder.is_finished(folder)]
     running: dict[Path, subprocess.Popen[bytes]] = {}
     workers = max(1, _workers() // (settings.processes * max(1, settings.workers)))
     done = len(folders) - len(waiting)
@@ -72,4 +74,4 @@ def _collect(folder: Path, process: subprocess.Popen[bytes]) -> None:
         log = (folder / "log.txt").read_text("utf-8", errors="replace").splitlines()
         said = "\n".join(line for line in log if not line.startswith("step "))
         raise UserError(f"{folder.name} failed with exit code {process.returncode}:\n{said}")
-    tqdm.write(f"{folder.name}: score {read_json(folder / 'summary.json')['score']:.4g}")
+    tqdm.write(f"{folder.name}: score {number(read_json(folder / 'summary.json')['score'])}")

@@ -1,6 +1,8 @@
 """The global random number generators, which a run seeds and saves."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,18 @@ class GlobalRandomness:
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
         torch.manual_seed(seed)
+
+    @contextmanager
+    def set_aside(self, rng: np.random.Generator) -> Iterator[None]:
+        """For a while these and `rng` give fixed numbers, and then go on as if they had not."""
+        before, own = self.state_dict(), rng.bit_generator.state
+        self.seed(0)
+        rng.bit_generator.state = np.random.default_rng(0).bit_generator.state
+        try:
+            yield
+        finally:
+            self.load_state_dict(before)
+            rng.bit_generator.state = own
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -5,6 +5,8 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,14 +24,14 @@ from rlcourse.fast.mode import Mode
 from rlcourse.parts.transitions import Transition
 from rlcourse.reporting.progress import Progress
 from rlcourse.settings import Settings
-from rlcourse.storage import checkpoint, run_folder, state
-from rlcourse.training import signals
+from rlcourse.storage import checkpoint, constants, provenance, run_folder, state
+from rlcourse.training import answers, signals
 from rlcourse.training.evaluation import Evaluator
 from rlcourse.training.randomness import GlobalRandomness
 
 SAVE_EVERY_SECONDS = 10
 TURNS_PER_MEETING = 50  # ranks agree on saving and stopping only this often, since they must wait
-WORK_PER_SAVE = 25  # a large memory is saved less often, so that saving stays under 4% of the run
+WORK_PER_SAVE = 25  # a large buffer is saved less often, so that saving stays under 4% of the run
 
 
 class Run:
@@ -59,11 +61,12 @@ class Run:
         self._totals: dict[str, float] = {}  # of what was logged since the last row
         self._counts: dict[str, int] = {}
         self._best: dict[str, Any] = {}
+        self.code: list[provenance.Fingerprint] = []  # each version that has trained it, in order
         self._started = self._saved_at = time.monotonic()
         self._save_seconds = [0.0, 0.0]  # the last two, so that one slow write stretches nothing
 
     def make_envs(self) -> VectorEnv:
-        self._envs = VectorEnv(self.settings, self._episode_rng)
+        self._envs = VectorEnv(self.settings, self._episode_rng, self._diverged)
         return self._envs
 
     def begin_with(self, settings: Settings, until: int) -> None:
@@ -114,11 +117,9 @@ class Run:
         return list(islice(play_episode(Env(self.settings), self.agent, seed), most_steps))
 
     def steps(self) -> Iterator[int]:
-        """Yield the number of environment steps that will have been taken after this turn.
-
-        Afterwards the agent is the one that scored best.
-        """
+        """Yield the number of environment steps that will have been taken after this turn."""
         self.folder = self._open_folder()
+        self._initial = constants.initial_values(self._tracked)
         self._start_alike()
         if self._opening:
             self._change_task(self._opening[0])
@@ -156,17 +157,88 @@ class Run:
         if stop:
             raise stop
         signals.defer(False)
-        state.restore(self.agent, self._best["agent"])
 
-    def load_best_agent(self, run_folder: Path) -> None:
-        with checkpoint.load(run_folder) as saved:
-            if not saved or not saved["best"]:
-                raise UserError(f"{run_folder} has no evaluated agent yet; --resume it first")
-            state.restore(self.agent, saved["best"]["agent"])
+    @property
+    def best_step(self) -> int:
+        return self._best["step"]
+
+    @contextmanager
+    def best_agent(self) -> Iterator[None]:
+        """For a while, give the agent the weights that it had at its best evaluation."""
+        last = copy.deepcopy(state.capture(self.agent, leave_out=state.TRAINING_ONLY))
+        state.restore(self.agent, self._initial_agent, state.TRAINING_ONLY)
+        state.restore(self.agent, self._best["agent"], state.TRAINING_ONLY)
+        yield
+        state.restore(self.agent, last)
+
+    def take_agent(self, record: dict[str, Any], source: Path) -> None:
+        """Give a newly built agent another run's weights, unless it would not be that agent."""
+        assert self._envs
+        if record["spaces"] not in (None, self._envs.spaces):
+            raise UserError(
+                f"the agent in {source} has {record['spaces']}, and {self.settings.env} has"
+                f" {self._envs.spaces}. An agent can only move to a task with the same spaces."
+            )
+        with checkpoint.fitting(source):
+            state.restore(self.agent, record["agent"], state.TRAINING_ONLY)
+            self._require_answers(record["answers"], source)
+
+    def close(self) -> None:
+        self.evaluator.close()
+        if self._envs:
+            self._envs.pool.close()
+
+    @property
+    def _initial_agent(self) -> Any:
+        return dict(self._initial[1])["agent"]
+
+    def _copy_of_agent(self) -> dict[str, Any]:
+        agent = state.capture(self.agent, leave_out=state.TRAINING_ONLY)
+        agent = copy.deepcopy(constants.without(self._initial_agent, agent))
+        return {"agent": agent, "answers": self._answers()}
+
+    def _answers(self) -> answers.Answers:
+        """Asking draws no random number that training would have had."""
+        assert self._envs
+        observations = answers.made_up_observations(self._envs.observation_space)
+        with self._randomness.set_aside(self.rng):
+            return answers.ask(lambda: self.evaluator.answers(self.agent, observations))
+
+    def _require_answers(self, saved: answers.Answers | None, source: Path) -> None:
+        if saved and not answers.agree(self._answers(), saved):
+            raise UserError(
+                f"with the weights from {source}, this code's agent does not answer as the saved one"
+                " did: its network or its way of acting has changed. Use the code that made the run."
+            )
+
+    def _start_afresh(self) -> None:
+        run_folder.refuse_to_start_over(self.folder)
+        config = self.folder / "config.json"
+        if config.exists() and "from" in run_folder.read_config(self.folder):
+            self.take_agent(checkpoint.load_first_agent(self.folder), self.folder)
+
+    def _note_the_code(self, earlier: list[provenance.Fingerprint], saved_answers: Any) -> None:
+        """Changed code may go on training, and is recorded. It may not score a finished run anew."""
+        if self.step >= self.settings.steps:
+            self._require_answers(saved_answers, self.folder)
+            self.code = earlier
+        elif self.code and earlier[-1:] != self.code:
+            if earlier != [provenance.UNRECORDED]:
+                changed = [
+                    name for name, now in self.code[0].items() if earlier[-1].get(name) != now
+                ]
+                note(f"the run goes on with changed code, and records that: {', '.join(changed)}")
+            self.code = earlier + self.code
+            if self._best:
+                with self.best_agent():
+                    self._best["answers"] = self._answers()
+        else:
+            self.code = earlier
 
     def _change_task(self, settings: Settings) -> None:
         assert self._envs
         self._envs.change_task(settings)
+        self.evaluator.close()
         self.evaluator, self._best = Evaluator(settings), {}
 
     def _interrupt(self) -> None:
@@ -180,8 +252,7 @@ class Run:
         if not math.isfinite(score):
             raise self._diverged("the score is NaN or infinite")
         if not self._best or score >= self._best["score"]:
-            agent = copy.deepcopy(state.capture(self.agent))
-            self._best = {"step": self.step, "score": score, "agent": agent}
+            self._best = {"step": self.step, "score": score, **self._copy_of_agent()}
 
         row = {"step": self.step, "score": score}
         totals = ranks.gather(self._totals)
@@ -205,13 +276,13 @@ class Run:
             raise self._diverged("the agent's weights or gradients are NaN or infinite")
 
     def _diverged(self, what: str) -> UserError:
-        saved = (self.folder / checkpoint.LATEST).exists()
+        saved = hasattr(self, "folder") and (self.folder / checkpoint.LATEST).exists()
         kept = (
             f"The last good checkpoint is in {self.folder}." if saved else "Nothing was saved yet."
         )
         return UserError(
             f"{what} at step {self.step}, so the run has stopped. {kept}"
-            " Look for NaN rewards or observations, or lower --lr."
+            + (" Mend that, and --resume." if "environment" in what else " Try a lower --lr.")
         )
 
     def _meet(self, save_after: float) -> signals.Stopped | None:
@@ -249,7 +320,12 @@ class Run:
             "totals": self._totals,
             "counts": self._counts,
             "best": self._best,
-            "tracked": state.capture(self._tracked),
+            "settings": provenance.settings_record(asdict(self.settings)),
+            "code": self.code,
+            "spaces": self._envs and self._envs.spaces,
+            "answers": self._answers(),
+            "eager": sorted(self.mode.eager),
+            "tracked": constants.without(self._initial, state.capture(self._tracked)),
             "envs": state.capture(self._envs),
             "episodes": state.capture(self._episode_state),
             "randomness": state.capture([self.rng, self._randomness]),
@@ -264,13 +340,17 @@ class Run:
             checkpoint.agree_between_ranks(self._own_folder)
         with checkpoint.load(self._own_folder, repair=True) as saved:
             if saved is None:
+                self._start_afresh()
                 return
+            claimed = provenance.settings_record(asdict(self.settings))
+            provenance.require_unedited(self.folder / "config.json", claimed, saved["settings"])
+            self.mode.eager.update(saved["eager"])
             self.step, self.updates = int(saved["step"]), int(saved["updates"])
             if self._opening and self.step > self._opening[1]:
                 self._change_task(self.settings)
             self._started -= saved["seconds"]
             self.rows, self._totals, self._counts = saved["rows"], saved["totals"], saved["counts"]
-            self._best = copy.deepcopy(saved["best"])
+            self._best = checkpoint.in_memory(saved["best"])
             state.restore(self._tracked, saved["tracked"])
             state.restore(self._envs, saved["envs"])
             if self._envs and not self._envs.restored_exactly:
@@ -282,5 +362,8 @@ class Run:
             else:
                 state.restore(self._episode_state, saved["episodes"])
             state.restore([self.rng, self._randomness], saved["randomness"])
+            self._note_the_code(saved["code"], saved["answers"])
         if ranks.rank == 0:
+            if (self.folder / "config.json").exists():
+                run_folder.upgrade_config(self.folder)
             run_folder.write_metrics(self.folder, self.rows)

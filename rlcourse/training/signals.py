@@ -34,9 +34,21 @@ def _handle(signal_number: int, frame: object) -> None:
         raise pending
 
 
-def install() -> None:
-    signal.signal(signal.SIGINT, _handle)
-    signal.signal(signal.SIGTERM, _handle)
+@contextmanager
+def handled() -> Iterator[None]:
+    """Take over the two signals for one run, and hand them back. Only the main thread gets any."""
+    global pending, _deferring
+    pending, _deferring, before = None, False, {}
+    if threading.current_thread() is threading.main_thread():
+        before = {
+            number: signal.signal(number, _handle) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+    try:
+        yield
+    finally:
+        pending, _deferring = None, False
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_IGN if _always else handler)
 
 
 def defer(deferring: bool) -> None:

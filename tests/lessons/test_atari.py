@@ -17,7 +17,7 @@ from rlcourse.parts.n_step import NStepWindow
 from rlcourse.parts.transitions import Transition
 from rlcourse.storage import checkpoint, state
 from rlcourse.training.evaluation import play_episode
-from rlcourse.training.launch import rehearse
+from rlcourse.training.saved_agents import rehearse
 from tests.harness import module, summary
 
 pytest.importorskip("ale_py")

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from rlcourse.checks.fakes import LINE_SPACES, line_goals, walk
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.vector import VectorEnv
-from rlcourse.training.launch import rehearse
+from rlcourse.training.saved_agents import rehearse
 from tests.harness import module, needs_panda, summary
 
 BITFLIP, ROBOTIC = "HER/bitflip", "HER/robotic"

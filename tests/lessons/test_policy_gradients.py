@@ -13,7 +13,7 @@ from rlcourse.envs.adapter import Env, _plain_image
 from rlcourse.parts import gae, normalizer, schedules
 from rlcourse.parts.transitions import Steps
 from rlcourse.training import hardware
-from rlcourse.training.launch import rehearse
+from rlcourse.training.saved_agents import rehearse
 from tests.harness import metrics, module, summary
 
 ON_POLICY, OFF_POLICY = ["vpg", "a2c", "ppo", "recurrent_ppo"], ["ddpg", "sac"]

@@ -3,7 +3,7 @@
 import pytest
 
 from rlcourse.errors import UserError
-from rlcourse.training.launch import rehearse
+from rlcourse.training.saved_agents import rehearse
 from tests.harness import every_training_lesson, module, slow_except, summary
 from tests.space_envs import ACTIONS, OBSERVATIONS, STEPS
 

@@ -10,7 +10,7 @@ from rlcourse.envs.adapter import Env
 from rlcourse.fast.optimizer import Adam
 from rlcourse.parts.schedules import set_learning_rate
 from rlcourse.parts.transitions import Transition
-from rlcourse.training.launch import rehearse
+from rlcourse.training.saved_agents import rehearse
 from tests.harness import metrics, module, summary
 
 SMOKE = ("--preset", "smoke")

@@ -9,7 +9,7 @@ import pytest
 from rlcourse.reporting import reference
 from rlcourse.settings import experiment
 from rlcourse.storage import run_folder
-from rlcourse.training.launch import rehearse
+from rlcourse.training.saved_agents import rehearse
 from tests.harness import TRAINING, case, every_training_lesson, module, python, summary
 
 every_reference = pytest.mark.parametrize(

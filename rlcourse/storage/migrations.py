@@ -1,0 +1,72 @@
+"""Checkpoints of older formats, converted as they are read. The files stay as they are."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rlcourse.storage.provenance import UNRECORDED
+
+# From format 1 to 2. Each lesson's renamed attributes, sub-modules, classes and metrics.
+RENAMED: dict[str, dict[str, str]] = {}
+MOVED_MODULES = {"rlcourse.transition": "rlcourse.parts.transitions"}
+
+
+def upgrade(saved: dict[str, Any], lesson: str) -> dict[str, Any]:
+    """A format 1 checkpoint's content, in the present format."""
+    names = RENAMED.get(lesson, {})
+
+    def metrics(row: Mapping[str, Any]) -> dict[str, Any]:
+        return {names.get(name, name): value for name, value in row.items()}
+
+    best = saved["best"] and saved["best"] | {"agent": _convert(saved["best"]["agent"], names)}
+    return saved | {
+        "tracked": _convert(saved["tracked"], names),
+        "episodes": _convert(saved["episodes"], names),
+        "best": best and best | {"answers": None},
+        "rows": list(map(metrics, saved["rows"])),
+        "totals": metrics(saved["totals"]),
+        "counts": metrics(saved["counts"]),
+        "code": [UNRECORDED],
+        # Format 1 did not record these, so nothing is checked against them.
+        "settings": {},
+        "spaces": None,
+        "answers": None,
+        "eager": [],
+    }
+
+
+def _convert(node: Any, names: Mapping[str, str]) -> Any:
+    """Walk what `state.capture` wrote, renaming as it goes."""
+
+    def renamed(key: Any) -> Any:
+        return ".".join(names.get(x, x) for x in key.split(".")) if isinstance(key, str) else key
+
+    def home(module: str, name: str) -> list[str]:
+        return [MOVED_MODULES.get(module, module), renamed(name)]
+
+    match node:
+        case ["object", [["rlcourse.fast.adam", "Adam"], fields]]:
+            return _adam(fields)
+        case ["object", [kind, fields]]:
+            fields = {renamed(name): _convert(item, names) for name, item in fields.items()}
+            return ["object", [home(*kind), fields]]
+        case ["record", [kind, items]]:
+            return ["record", [home(*kind), [_convert(item, names) for item in items]]]
+        case ["dict", pairs]:
+            return ["dict", [[renamed(key), _convert(item, names)] for key, item in pairs]]
+        case ["state_dict", content]:
+            return ["state_dict", _convert(content, names)]
+        case [("list" | "tuple" | "deque") as kind, items]:
+            return [kind, [_convert(item, names) for item in items]]
+    return node
+
+
+def _adam(fields: dict[str, Any]) -> Any:
+    """Format 1 had an optimizer of its own, with one step count for all its parameters."""
+    moments = zip(fields["means"][1], fields["squares"][1], strict=True)
+    state = [
+        [index, ["dict", [["step", fields["count"]], ["exp_avg", mean], ["exp_avg_sq", square]]]]
+        for index, (mean, square) in enumerate(moments)
+    ]
+    return ["optimizer", [["dict", state], [{"lr": float(np.array(fields["_lr"][1]))}]]]

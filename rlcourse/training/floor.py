@@ -1,0 +1,58 @@
+"""The floor: the best score that needs no learning, from random actions or from a constant one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from rlcourse import ranks
+from rlcourse.envs.playing import RandomAgent
+
+MOST_CONSTANTS = 18  # Atari's number of actions
+TRIAL_EPISODES = 3  # for each candidate. The winner then plays the final episodes.
+FEWEST_STEPS = 20_000  # that the winner may take. In a long run it may take a twentieth.
+
+
+class ConstantAgent:
+    def __init__(self, action: Any) -> None:
+        self.action = action
+
+    def act(self, observations: np.ndarray) -> np.ndarray:
+        return np.array([self.action] * len(observations))
+
+
+class _Counted:
+    def __init__(self, agent: Any) -> None:
+        self.agent, self.steps = agent, 0
+
+    def act(self, observations: np.ndarray) -> np.ndarray:
+        self.steps += len(observations)
+        return self.agent.act(observations)
+
+
+def trivial_agents(actions: Any, seed: int) -> list[Any]:
+    if isinstance(actions, Discrete):
+        constants: Any = np.unique(
+            np.linspace(0, actions.n - 1, MOST_CONSTANTS).round().astype(int)
+        )
+    else:
+        constants = [np.full(actions.shape, level, np.float32) for level in (-1, 0, 1)]
+    return [RandomAgent(actions, seed), *map(ConstantAgent, constants)]
+
+
+def floor_scores(
+    agents: list[Any],
+    scores: Callable[[Any, list[int]], np.ndarray],
+    seeds: list[int],
+    run_steps: int,
+) -> np.ndarray:
+    """The best of these agents' scores on the seeds, or on the first of them if episodes are long."""
+    trial = seeds[: max(1, min(TRIAL_EPISODES, len(seeds) // 4))]
+    counted = list(map(_Counted, agents))
+    first_scores = [scores(agent, trial) for agent in counted]
+    winner = int(np.argmax([np.mean(found) for found in first_scores]))
+    episode_length = sum(ranks.gather(counted[winner].steps)) / len(trial)
+    affordable = int(max(FEWEST_STEPS, run_steps / 20) / max(1, episode_length))
+    rest = seeds[len(trial) : affordable]
+    return np.concatenate([first_scores[winner], scores(agents[winner], rest) if rest else []])
