@@ -12,6 +12,7 @@ from catch import CATCH
 class Config(Settings):
     images = True
     fixed_evaluation_seeds = True
+    stochastic = True
 
     steps: Count = 40_000
     """Environment steps, summed over environments."""

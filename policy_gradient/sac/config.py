@@ -10,6 +10,7 @@ from rlcourse.settings import Count, Fraction, Positive, Settings, Whole, Worklo
 class Config(Settings):
     actions = "continuous"
     fixed_evaluation_seeds = True
+    stochastic = True
 
     env: str = "Pendulum-v1"
     """A Gymnasium id, or module:Id for an environment of your own."""

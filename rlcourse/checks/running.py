@@ -2,6 +2,7 @@
 
 import _thread
 import functools
+import sys
 import threading
 from collections.abc import Callable
 
@@ -16,6 +17,8 @@ def check(test: Callable[[], None]) -> Callable[[], None]:
     @functools.wraps(test)
     def run() -> None:
         __tracebackhide__ = True
+        if "torch" in sys.modules:  # on a busy machine, its threads would wait for each other
+            sys.modules["torch"].set_num_threads(1)
         alarm = threading.Timer(SECONDS_PER_CHECK, _thread.interrupt_main)
         try:
             alarm.start()

@@ -41,6 +41,8 @@ def record_update(
     before = copy.deepcopy(state.capture(agent))
     first = _record(update, optimizers)
     state.restore(agent, before)
+    for weight in first.gradients:  # clipping would hide a gradient that had merely doubled
+        weight.grad = None if weight.grad is None else -3 * weight.grad
     second = _record(update, optimizers)
     require(
         all(close(second.gradient(weight), first.gradient(weight)) for weight in second.gradients),

@@ -8,7 +8,25 @@ import numpy as np
 from rlcourse.storage.provenance import UNRECORDED
 
 # From format 1 to 2. Each lesson's renamed attributes, sub-modules, classes and metrics.
-RENAMED: dict[str, dict[str, str]] = {}
+RENAMED = {
+    "DQN/r2d1": {"cutters": "builders", "Cutter": "SequenceBuilder"},
+    "HER/bitflip": {"lowest": "min_return", "highest": "max_return"},
+    "HER/robotic": {
+        "lowest": "min_return",
+        "highest": "max_return",
+        "habit": "repeater",
+        "fresh": "local_sums",
+    },
+    "policy_gradient/discrete_sac": {"image_loss": "reconstruction_loss"},
+    "world_models/dreamer": {"image_loss": "reconstruction_loss"},
+    "world_models/gp_dynamics": {"fitter": "model_optimizer"},
+    "world_models/vae_actor_critic": {"image_loss": "reconstruction_loss"},
+    "world_models/video_prediction": {
+        "replay": "memory",
+        "background": "mean_frame",
+        "contrast": "pixel_std",
+    },
+}
 MOVED_MODULES = {"rlcourse.transition": "rlcourse.parts.transitions"}
 
 

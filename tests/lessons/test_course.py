@@ -153,7 +153,7 @@ def test_the_example_environment_is_learned_from_its_own_folder(tmp_path):
 def test_mypy_sees_across_a_lessons_files_and_into_the_kit(tmp_path):
     folder = shutil.copytree(find("dqn").folder, tmp_path / "dqn")
     source = (folder / "main.py").read_text()
-    planted = source.replace("memory.add(transition)", "memory.add(3)")
+    planted = source.replace("memory.add(n_step_transition)", "memory.add(3)")
     (folder / "main.py").write_text(planted.replace("run.due(config.target_every)", "run.due('x')"))
     output = typecheck.mypy(*typecheck.source_of(folder)).stdout
     assert '"add" of "ReplayBuffer"' in output and '"due" of "Run"' in output

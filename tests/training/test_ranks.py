@@ -41,7 +41,7 @@ def arrays(saved):
 def tracked(folder):
     with checkpoint.load(folder) as saved:
         things = dict(saved["tracked"][1])
-        things["agent"][1][1].pop("habit", None)  # its last action
+        things["agent"][1][1].pop("repeater", None)  # its last action
         return {name: arrays(thing) for name, thing in things.items()}
 
 
@@ -95,8 +95,8 @@ with ranks.joined():
     a, b = ranks.average([torch.full((2, 3), 1.0 + ranks.rank), torch.tensor([4.0 * ranks.rank])])
     assert a.tolist() == [[1.5] * 3] * 2 and b.tolist() == [2]
     normalizer = Normalizer(1)
-    normalizer.observe(np.array([[[0.0]], [[4.0], [4.0], [4.0]]][ranks.rank]))
-    normalizer.pool()
+    normalizer.update(np.array([[[0.0]], [[4.0], [4.0], [4.0]]][ranks.rank]))
+    normalizer.recompute_stats()
     assert normalizer.mean[0] == 3 and not ranks.everyone(ranks.rank == 0)
     print("agreed")
 """)

@@ -18,6 +18,7 @@ class Config(Settings):
     actions = "either"
     images = True
     fixed_evaluation_seeds = True
+    stochastic = True
 
     env: str = "Pendulum-v1"
     """Any Gymnasium id that renders, or module:Id for an environment of your own."""

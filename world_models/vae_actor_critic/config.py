@@ -17,6 +17,7 @@ class Config(Settings):
     images = True
     renders = True
     fixed_evaluation_seeds = True
+    stochastic = True
 
     env: str = CATCH
     """Any Gymnasium id that renders, or module:Id. The agent sees one frame at a time."""

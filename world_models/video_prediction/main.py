@@ -18,7 +18,7 @@ def train(config: Config, run: Run) -> None:
     unfinished = EpisodeCollector(config.num_envs)
     run.track(agent=agent, memory=memory)  # saved and restored for us
     run.track_episodes(unfinished=unfinished)
-    run.evaluator = PredictionEvaluator(config, memory)
+    run.evaluator = PredictionEvaluator(config, memory, agent.actions)
 
     for step in run.steps():
         transitions = envs.step(envs.random_actions())
