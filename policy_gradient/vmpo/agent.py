@@ -17,91 +17,134 @@ from rlcourse.parts.transitions import Steps
 
 from config import Config
 from network import Policy
-from trust import categorical_kl, gaussian_kl, trust_loss
+from trust import categorical_kl, gaussian_kl, trust_region_loss
 from weighting import action_weights, temperature_loss, top_half
 
-FIGURES = ("value_loss", "entropy", "kl", "eta", "alpha")
-LOG_MULTIPLIER_RANGE = -9.0, 12.0  # so that one whose limit is never reached can still come back
+# A Lagrange multiplier whose constraint is never active would sink too far to come back.
+MIN_LOG_MULTIPLIER = -9.0
+MAX_LOG_MULTIPLIER = 12.0
 
 
 class Samples(NamedTuple):
     observation: Tensor  # (steps, features)
     action: Tensor
     advantage: Tensor  # (steps,)
-    returns: Tensor  # (steps,), the value's target
+    returns: Tensor  # (steps,), the critic's target
 
 
 class Agent:
     def __init__(
         self, observations: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
-        self.config, self.rng = config, rng
-        sizes, device = (observations.shape[0], *config.hidden), config.device
-        self.policy = Policy(sizes, actions, config.std).to(device)
+        self.config = config
+        self.rng = rng
+        features = observations.shape[0]
+        self.policy = Policy(features, config.hidden, actions, config.std).to(config.device)
         self.target = copy.deepcopy(self.policy).requires_grad_(False)
-        self.critic = perceptron(sizes, 1).to(device)
-        self.optimizer = Adam([*self.policy.parameters(), *self.critic.parameters()], config.lr)
+        self.critic = perceptron([features, *config.hidden], 1).to(config.device)
+        self.optimizer = Adam([*self.policy.parameters(), *self.critic.parameters()], lr=config.lr)
 
-        limits = [config.policy_kl] + [config.spread_kl] * isinstance(actions, Box)
-        self.limits = torch.tensor(limits, device=device)
-        self.log_eta = nn.Parameter(torch.zeros((), device=device))
-        self.log_alpha = nn.Parameter(torch.zeros_like(self.limits))
-        self.multiplier_optimizer = Adam([self.log_eta, self.log_alpha], config.multiplier_lr)
+        if isinstance(actions, Box):  # one bound for the mean, one for the standard deviation
+            kl_bounds = [config.policy_kl, config.spread_kl]
+        else:
+            kl_bounds = [config.policy_kl]
+        self.kl_bounds = torch.tensor(kl_bounds, device=config.device)
+
+        # The Lagrange multipliers are learned as logs, so that they stay positive.
+        self.log_eta = nn.Parameter(torch.zeros((), device=config.device))
+        self.log_alpha = nn.Parameter(torch.zeros_like(self.kl_bounds))
+        self.multiplier_optimizer = Adam([self.log_eta, self.log_alpha], lr=config.multiplier_lr)
 
     def act(self, observation: np.ndarray) -> np.ndarray:
-        """The likeliest action for each row of observations."""
+        """The most probable action for each row of observations."""
         return self.policy.distribution.mode(predict(self.policy.actor, observation))
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
-        """A draw from the target policy, so that the data is always the old policy's."""
+        """A sample from the target policy, so that the data is always the old policy's."""
         return self.target.distribution.sample(predict(self.target.actor, observation), self.rng)
 
     def sync_target(self) -> None:
+        """Copy the policy's weights into the target policy."""
         self.target.load_state_dict(self.policy.state_dict())
 
     def prepare(self, rollout: Steps) -> Samples:
-        """Each step's return and advantage, by the present value function."""
-        observation, _, reward, next_observation, *ends = (x.numpy() for x in rollout)
-        value, next_value = (
-            predict(self.critic, x.reshape(reward.size, -1)).reshape(reward.shape)
-            for x in (observation, next_observation)
+        """Each step's advantage and return, estimated with the current critic."""
+        shape = rollout.reward.shape  # (time, environments)
+        observation = rollout.observation.flatten(0, 1)
+        next_observation = rollout.next_observation.flatten(0, 1)
+        value = predict(self.critic, observation.numpy()).reshape(shape)
+        next_value = predict(self.critic, next_observation.numpy()).reshape(shape)
+        advantage = advantages(
+            reward=rollout.reward.numpy(),
+            value=value,
+            next_value=next_value,
+            terminated=rollout.terminated.numpy(),
+            truncated=rollout.truncated.numpy(),
+            gamma=self.config.gamma,
+            lam=self.config.lam,
         )
-        gamma, lam = self.config.gamma, self.config.lam
-        advantage = advantages(reward, value, next_value, ends[0], ends[1], gamma, lam)
-        targets = torch.from_numpy(advantage), torch.from_numpy(value + advantage)
-        return Samples(*[x.flatten(0, 1) for x in (rollout.observation, rollout.action, *targets)])
+        returns = value + advantage
+        return Samples(
+            observation=observation,
+            action=rollout.action.flatten(0, 1),
+            advantage=torch.from_numpy(advantage).flatten(),
+            returns=torch.from_numpy(returns).flatten(),
+        )
 
     def policy_loss(self, log_prob: Tensor, advantage: Tensor) -> Tensor:
-        """Imitate the top half's actions, and learn the temperature. Both inputs are (steps,).
+        """Weighted maximum likelihood on the top half, plus the temperature loss: L_pi + L_eta.
 
         loss = -sum over the top half of psi * log pi(a | s) + temperature_loss
-        with eta = exp(self.log_eta), and config.weights_kl as the temperature's limit
+        Both inputs are (steps,). eta = exp(self.log_eta), and its KL bound is config.weights_kl.
         """
-        best, eta = top_half(advantage), self.log_eta.exp()
-        imitation = -(action_weights(advantage[best], eta) * log_prob[best]).sum()
-        return imitation + temperature_loss(advantage[best], eta, self.config.weights_kl)
+        best = top_half(advantage)
+        best_advantage = advantage[best]
+        eta = self.log_eta.exp()
+        weights = action_weights(best_advantage, eta)
+        likelihood_loss = -(weights * log_prob[best]).sum()
+        eta_loss = temperature_loss(best_advantage, eta, self.config.weights_kl)
+        return likelihood_loss + eta_loss
 
-    def kl(self, observation: Tensor, outputs: Tensor) -> Tensor:
-        """How far the policy is from the target policy, over all states and not only the best."""
+    def kl_divergence(self, observation: Tensor, outputs: Tensor) -> Tensor:
+        """KL(target policy || policy), averaged over all states and not only the top half."""
+        old_outputs = self.target.actor(observation)
         old, new = self.target.distribution, self.policy.distribution
         if isinstance(old, Gaussian) and isinstance(new, Gaussian):
-            return gaussian_kl(self.target.actor(observation), old.log_std, outputs, new.log_std)
-        return categorical_kl(self.target.actor(observation), outputs)
+            return gaussian_kl(old_outputs, old.log_std, outputs, new.log_std)
+        return categorical_kl(old_outputs, outputs)
 
     @fast_update
-    def learn(self, batch: Samples) -> Tensor:
-        """One step on everything at once: L = L_V + L_pi + L_eta + L_alpha."""
-        outputs, distribution = self.policy.actor(batch.observation), self.policy.distribution
-        value_loss = mse_loss(self.critic(batch.observation).squeeze(1), batch.returns) / 2
-        kl, alpha = self.kl(batch.observation, outputs), self.log_alpha.exp()
-        loss = value_loss + trust_loss(kl, alpha, self.limits) * self.config.trust_region
-        loss += self.policy_loss(distribution.log_prob(outputs, batch.action), batch.advantage)
+    def learn(self, batch: Samples) -> dict[str, Tensor]:
+        """One gradient step on the networks and the Lagrange multipliers together.
 
-        multipliers = self.multiplier_optimizer.parameters
-        gradients = torch.autograd.grad(loss, multipliers + self.optimizer.parameters)
-        entropy = distribution.entropy(outputs).mean()
-        self.multiplier_optimizer.step(gradients[:2])
-        self.optimizer.step(gradients[2:])
-        for multiplier in multipliers:
-            multiplier.detach().clamp_(*LOG_MULTIPLIER_RANGE)
-        return torch.stack([value_loss, entropy, kl[0], self.log_eta.exp(), alpha[0]]).detach()
+        loss = L_V + L_pi + L_eta + L_alpha,  where L_V = mean of (V(s) - returns)^2 / 2
+        """
+        value = self.critic(batch.observation).squeeze(1)
+        value_loss = mse_loss(value, batch.returns) / 2
+
+        outputs = self.policy.actor(batch.observation)
+        log_prob = self.policy.distribution.log_prob(outputs, batch.action)
+        entropy = self.policy.distribution.entropy(outputs).mean()  # only logged
+        loss = value_loss + self.policy_loss(log_prob, batch.advantage)
+
+        kl = self.kl_divergence(batch.observation, outputs)
+        alpha = self.log_alpha.exp()
+        if self.config.trust_region:
+            loss = loss + trust_region_loss(kl, alpha, self.kl_bounds)
+
+        self.optimizer.zero_grad()
+        self.multiplier_optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+        self.multiplier_optimizer.step()
+        with torch.no_grad():
+            self.log_eta.clamp_(MIN_LOG_MULTIPLIER, MAX_LOG_MULTIPLIER)
+            self.log_alpha.clamp_(MIN_LOG_MULTIPLIER, MAX_LOG_MULTIPLIER)
+
+        return {
+            "value_loss": value_loss.detach(),
+            "entropy": entropy.detach(),
+            "kl": kl[0].detach(),
+            "eta": self.log_eta.detach().exp(),
+            "alpha": alpha[0].detach(),
+        }

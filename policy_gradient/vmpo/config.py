@@ -19,27 +19,27 @@ class Config(Settings):
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 3e-3
-    """Adam's step size for the networks at first. It falls to 0 over the run."""
+    """The networks' initial learning rate. It decays linearly to 0 over the run."""
     multiplier_lr: Positive = 0.03
-    """Adam's step size for the logs of the temperature and the KL multipliers."""
+    """The learning rate for the logs of the Lagrange multipliers, eta and alpha."""
     gamma: Fraction = 0.98
-    """The discount."""
+    """The discount factor."""
     lam: Fraction = 1.0
     """GAE's lambda. At 1 the advantages are the paper's, from n-step returns."""
     rollout: Count = 32
-    """Steps of each environment in each update."""
+    """The rollout length: steps of each environment in each update."""
     target_updates: Few = 4
     """Updates between copies to the target policy, which is the one that explores."""
     weights_kl: Positive = 0.1
-    """How far the actions' weights may be from equal. The temperature is learned to match it."""
+    """The bound on the action weights' KL divergence from uniform. It sets the temperature."""
     policy_kl: Positive = 0.01
-    """How far the policy, or a Gaussian's mean, may be from the target policy's."""
+    """The bound on the KL divergence from the target policy. For a Gaussian, on its mean's part."""
     spread_kl: Positive = 1e-4
-    """How far a Gaussian's spread may be from the target policy's."""
+    """The bound on the part of a Gaussian's KL divergence that its standard deviation causes."""
     trust_region: bool = True
-    """Hold the policy to those two limits."""
+    """Constrain the policy by those two KL bounds."""
     std: Positive = 0.8
-    """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
+    """The initial standard deviation of continuous actions, whose bounds are -1 and 1."""
 
     def as_baseline(self) -> Self:
         """No trust region: the policy may move as far as the weighted actions pull it."""
@@ -50,7 +50,7 @@ class Config(Settings):
         if self.target_updates < 2:
             raise UserError("--target-updates must be 2 or more, or the KL would always be 0")
         if self.rollout * self.num_envs < 4:
-            raise UserError("--rollout times --num-envs must be 4 or more, to weigh a better half")
+            raise UserError("--rollout times --num-envs must be 4 or more, to weight a top half")
 
     def workload(self) -> Workload:
         steps = self.rollout * self.num_envs

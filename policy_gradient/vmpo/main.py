@@ -1,10 +1,10 @@
-"""V-MPO: imitate the better half of your own actions, and stay near the policy that took them."""
+"""V-MPO: weighted maximum likelihood on the best actions, inside a KL trust region."""
 
 from rlcourse import Run, launch
 from rlcourse.parts.normalizer import RewardScaler
 from rlcourse.parts.schedules import linear, set_learning_rate
 
-from agent import FIGURES, Agent
+from agent import Agent
 from config import PRESETS, Config
 from memory import Rollout
 from picture import draw_constraints
@@ -20,11 +20,11 @@ def train(config: Config, run: Run) -> None:
     for step in run.steps():
         rollout.add(envs.step_all(agent.explore(envs.observation)))
         if rollout.full:
-            raw = rollout.columns
-            raw.reward[:] = scaler.scale(raw.reward, raw.terminated | raw.truncated)
+            steps = rollout.columns
+            steps.reward[:] = scaler.scale(steps.reward, steps.terminated | steps.truncated)
+            batch = agent.prepare(rollout.take())
             set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
-            figures = agent.learn(agent.prepare(rollout.take()))
-            run.log_figures(FIGURES, figures)
+            run.log_update(**agent.learn(batch))
         if run.due(config.target_updates * config.rollout * config.num_envs):
             agent.sync_target()
 

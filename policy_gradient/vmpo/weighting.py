@@ -1,4 +1,4 @@
-"""The E-step: how much each action deserves to be imitated (Song et al. 2019, section 4.2.1)."""
+"""The E-step: each action's weight, from its advantage (Song et al. 2019, section 4.2.1)."""
 
 import math
 
@@ -18,10 +18,11 @@ def action_weights(advantage: Tensor, eta: Tensor) -> Tensor:
     return (advantage / eta).softmax(0).detach()
 
 
-def temperature_loss(advantage: Tensor, eta: Tensor, limit: float) -> Tensor:
-    """Least at the eta whose weights are a KL of `limit` away from equal ones.
+def temperature_loss(advantage: Tensor, eta: Tensor, bound: float) -> Tensor:
+    """The dual function. At its minimum, the weights' KL divergence from uniform ones is `bound`.
 
-    loss = eta * limit + eta * log mean of exp(A / eta)                               equation 4
-    exp(A / eta) overflows when eta is small, and logsumexp does not.
+    loss = eta * bound + eta * log mean of exp(A / eta)                               equation 4
+    exp(A / eta) overflows when the temperature eta is small, and logsumexp does not.
     """
-    return eta * (limit + (advantage / eta).logsumexp(0) - math.log(len(advantage)))
+    log_mean_exp = (advantage / eta).logsumexp(0) - math.log(len(advantage))
+    return eta * (bound + log_mean_exp)

@@ -7,7 +7,7 @@ from tools.derive.calculus import mean, slopes, softmax
 
 
 def weighting() -> dict[str, Any]:
-    advantage, eta, limit = [0.5, -1.0, 2.0, 0.1, -0.3, 1.2], 0.8, 0.1
+    advantage, eta, bound = [0.5, -1.0, 2.0, 0.1, -0.3, 1.2], 0.8, 0.1
     log_prob = [-0.2, -1.5, -0.7, -2.0, -0.4, -1.1]
     best = [j for j, one in enumerate(advantage) if one > 0.1]
 
@@ -15,7 +15,7 @@ def weighting() -> dict[str, Any]:
         return softmax([advantage[j] / eta for j in rows])
 
     def dual(eta: float, rows: list[int] = best) -> float:
-        return eta * limit + eta * math.log(mean([math.exp(advantage[j] / eta) for j in rows]))
+        return eta * bound + eta * math.log(mean([math.exp(advantage[j] / eta) for j in rows]))
 
     def imitation(rows: list[int]) -> float:
         return -sum(psi * log_prob[j] for psi, j in zip(weights(rows), rows, strict=True))
@@ -24,7 +24,7 @@ def weighting() -> dict[str, Any]:
     return {
         "advantage": advantage,
         "eta": eta,
-        "limit": limit,
+        "bound": bound,
         "log_prob": log_prob,
         "best": best,
         "psi": weights(best),
@@ -34,7 +34,7 @@ def weighting() -> dict[str, Any]:
         "loss": imitation(best) + dual(eta),
         "of_everything": imitation(everything) + dual(eta, everything),
         "averaged": imitation(best) / 3 + dual(eta),
-        "eta_slope": slopes(lambda table: dual(math.exp(table[0][0])), [[math.log(eta)]])[0][0],
+        "eta_gradient": slopes(lambda table: dual(math.exp(table[0][0])), [[math.log(eta)]])[0][0],
     }
 
 
