@@ -21,38 +21,38 @@ class Config(Settings):
     rescale: bool = True
     """Stretch each observation feature that has finite bounds to run from -1 to 1."""
     bonus: Literal["rnd", "icm"] = "rnd"
-    """What surprises: a random network's output, or the next observation's learned features."""
+    """The intrinsic reward: random network distillation, or the intrinsic curiosity module."""
     bonus_weight: NonNegative = 1.0
-    """The weight of the bonus's advantage. The reward's is 1."""
+    """The coefficient of the intrinsic advantage. The extrinsic advantage's is 1."""
     bonus_gamma: Fraction = 0.99
-    """The discount for the bonus."""
+    """The discount factor for the intrinsic reward."""
     bonus_lr: Positive = 1e-3
-    """Adam's step size for the networks that give the bonus."""
+    """The learning rate of the curiosity module: RND's predictor, or ICM's three networks."""
     latent: Few = 32
-    """The size of what they predict."""
+    """The size of the feature vector that the curiosity module predicts."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 3e-3
-    """Adam's step size for the policy and the values at first. It falls to 0 over the run."""
+    """The actor's and critic's initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.99
-    """The discount for the reward."""
+    """The discount factor for the extrinsic reward."""
     lam: Fraction = 0.95
     """GAE's lambda."""
     rollout: Count = 64
-    """Steps of each environment between bursts of updates."""
+    """The rollout length: steps of each environment between rounds of updates."""
     epochs: Few = 4
-    """Passes over each rollout."""
+    """Epochs: passes over each rollout."""
     minibatch_size: Count = 256
-    """Steps in each update."""
+    """The minibatch size: steps in each update."""
     clip: Positive = 0.2
-    """An action's probability gains nothing from moving by more than this share."""
+    """PPO's clip range: the surrogate objective clips the probability ratio to 1 +- this."""
     entropy_weight: NonNegative = 0.001
-    """The weight of the entropy bonus."""
+    """The coefficient of the entropy bonus."""
     max_norm: NonNegative = 0.5
-    """A longer gradient is shortened to this. With 0, none is."""
+    """The maximum norm for gradient clipping. 0 turns it off."""
 
     def as_baseline(self) -> Self:
-        """No bonus: the policy heeds the task's reward alone."""
+        """No intrinsic reward: the policy learns from the extrinsic reward alone."""
         return replace(self, bonus_weight=0.0)
 
     def workload(self) -> Workload:

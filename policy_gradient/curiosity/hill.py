@@ -1,7 +1,8 @@
 """MountainCar, with 1 for reaching the flag and nothing else. So the score is the success rate.
 
 Gymnasium's own charges 1 for every step. That makes each state that the critic has not yet learned
-look better than those it has, which is a bonus for novelty in disguise.
+look better than those it has, which is an exploration bonus in disguise: optimistic
+initialisation.
 """
 
 from typing import Any

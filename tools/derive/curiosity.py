@@ -11,7 +11,7 @@ def surprises() -> dict[str, Any]:
     """Two steps, 0 -> 1 and 1 -> 2, through one-hot states. Every network is linear."""
     target, predictor = [[1.0, 0.0], [2.0, -1.0], [0.5, 3.0]], [[0.0, 0.5], [1.0, 1.0], [0.5, 2.0]]
     inverse = [[1.0, 0.0], [0.0, 0.5], [-1.0, 0.5], [0.2, 0.0]]
-    ahead, action = [[0.5, 0.0], [0.0, 1.0], [1.0, 1.0], [-1.0, 2.0]], [1, 0]
+    forward, action = [[0.5, 0.0], [0.0, 1.0], [1.0, 1.0], [-1.0, 2.0]], [1, 0]
 
     def through(weights: list[list[float]], inputs: list[float]) -> list[float]:
         return [sum(x * row[k] for x, row in zip(inputs, weights, strict=True)) for k in range(2)]
@@ -19,21 +19,21 @@ def surprises() -> dict[str, Any]:
     def squares(a: list[float], b: list[float]) -> float:
         return sum((x - y) ** 2 for x, y in zip(a, b, strict=True))
 
-    phi, surprise, mistaken = target, [], []
+    phi, forward_loss, inverse_loss = target, [], []
     for t, a in enumerate(action):
-        surprise.append(squares(through(ahead, [*phi[t], a == 0, a == 1]), phi[t + 1]) / 2)
-        mistaken.append(-math.log(softmax(through(inverse, phi[t] + phi[t + 1]))[a]))
+        forward_loss.append(squares(through(forward, [*phi[t], a == 0, a == 1]), phi[t + 1]) / 2)
+        inverse_loss.append(-math.log(softmax(through(inverse, phi[t] + phi[t + 1]))[a]))
     return {
         "target": target,
         "predictor": predictor,
         "error": [squares(predictor[s], target[s]) / 2 for s in (1, 2)],
         "error_before": [squares(predictor[s], target[s]) / 2 for s in (0, 1)],
-        "inverse": inverse,
-        "ahead": ahead,
+        "inverse_model": inverse,
+        "forward_model": forward,
         "action": action,
-        "surprise": surprise,
-        "loss": [0.8 * mistaken[t] + 0.2 * surprise[t] for t in range(2)],
-        "swapped": [0.2 * mistaken[t] + 0.8 * surprise[t] for t in range(2)],
+        "forward_loss": forward_loss,
+        "loss": [0.8 * inverse_loss[t] + 0.2 * forward_loss[t] for t in range(2)],
+        "swapped": [0.2 * inverse_loss[t] + 0.8 * forward_loss[t] for t in range(2)],
     }
 
 
@@ -55,7 +55,7 @@ def streams() -> dict[str, Any]:
         return found[::-1]
 
     def scaled(ends: list[int]) -> list[float]:
-        """The stand-in's surprise is the square of the normalised next observation."""
+        """The stand-in's error is the square of the normalised next observation."""
         raw = [(x - mean(reached)) ** 2 / statistics.pvariance(reached) for x in reached]
         sums, running = [], 0.0
         for t in range(4):
