@@ -1,4 +1,8 @@
-"""The option-critic (Bacon et al. 2017), in the actor-critic form of Harb et al. 2018."""
+"""The option-critic (Bacon et al. 2017), in the actor-critic form of Harb et al. 2018.
+
+An option o has an intra-option policy pi(a | s, o) and a termination function beta(s, o). The
+policy over options is epsilon-greedy in the option-value function Q(s, o).
+"""
 
 from typing import NamedTuple
 
@@ -14,11 +18,9 @@ from rlcourse.parts.distributions import Categorical
 from rlcourse.parts.gae import advantages
 
 from config import Config
-from endings import Endings
-from memory import NONE, OptionRollout
+from memory import NO_OPTION, OptionRollout
 from network import Network
-
-FIGURES = ("value_loss", "entropy", "beta")
+from termination_critic import TerminationCritic
 
 
 class Samples(NamedTuple):
@@ -28,115 +30,200 @@ class Samples(NamedTuple):
     action: Tensor
     advantage: Tensor  # of the action, within its option
     returns: Tensor  # the target for Q(s, o)
-    staying: Tensor  # the advantage of not ending the option in the next state
+    option_advantage: Tensor  # of continuing the option in the next state, over terminating it
 
 
 class Agent:
     def __init__(
         self, observations: Box, actions: Discrete, config: Config, rng: np.random.Generator
     ) -> None:
-        self.config, self.rng = config, rng
-        sizes, count = (observations.shape[0], *config.hidden), int(actions.n)
-        self.network = Network(sizes, config.options, count).to(config.device)
-        self.distribution = Categorical(count)
-        self.optimizers = [
-            Adam(self.network.actor.parameters(), config.lr, eps=1e-5),
-            Adam(self.network.critic.parameters(), config.critic_lr, eps=1e-5),
-            Adam(self.network.ending.parameters(), config.ending_lr, eps=1e-5),
-        ]
-        self.endings = Endings(config.options, sizes[0]) if config.termination_critic else None
+        self.config = config
+        self.rng = rng
+        features = observations.shape[0]
+        num_actions = int(actions.n)
+        self.network = Network(features, config.hidden, config.options, num_actions)
+        self.network.to(config.device)
+        self.distribution = Categorical(num_actions)
 
-    def betas(self, observation: np.ndarray) -> np.ndarray:
-        """Each option's chance of ending on arrival in each state: (rows, options)."""
-        return sigmoid(predict(self.network.ending, observation))
+        self.actor_optimizer = Adam(self.network.actor.parameters(), lr=config.lr, eps=1e-5)
+        self.critic_optimizer = Adam(
+            self.network.critic.parameters(), lr=config.critic_lr, eps=1e-5
+        )
+        self.termination_optimizer = Adam(
+            self.network.termination.parameters(), lr=config.ending_lr, eps=1e-5
+        )
+
+        self.termination_critic: TerminationCritic | None = None
+        if config.termination_critic:
+            self.termination_critic = TerminationCritic(config.options, states=features)
+
+    def termination_probabilities(self, observation: np.ndarray) -> np.ndarray:
+        """The termination function beta(s, o) of every option: (rows, options)."""
+        return sigmoid(predict(self.network.termination, observation))
 
     def initial_state(self, rows: int) -> np.ndarray:
-        return np.zeros((rows, 2))  # the option, and its chance of having lasted until now
+        """For `act`: each row's option, and the probability that it has not yet terminated."""
+        return np.zeros((rows, 2))
 
     def act(self, observation: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """With nothing random: an option ends once it is likelier than not to have ended."""
-        rows, option = np.arange(len(state)), state[:, 0].astype(int)
-        lasted = state[:, 1] * (1 - self.betas(observation)[rows, option])
-        ends = lasted < 0.5
-        option = np.where(ends, predict(self.network.critic, observation).argmax(1), option)
-        action = predict(self.network, observation)[rows, option].argmax(1)
-        return action, np.c_[option, np.where(ends, 1, lasted)]
+        """Deterministically: an option terminates once it more probably has than has not."""
+        rows = np.arange(len(state))
+        option = state[:, 0].astype(int)
+        survival = state[:, 1]
+
+        beta = self.termination_probabilities(observation)[rows, option]
+        survival = survival * (1 - beta)
+        terminates = survival < 0.5
+
+        greedy_option = predict(self.network.critic, observation).argmax(1)
+        option = np.where(terminates, greedy_option, option)
+        survival = np.where(terminates, 1.0, survival)
+
+        logits = predict(self.network, observation)[rows, option]
+        return logits.argmax(1), np.column_stack([option, survival])
 
     def explore(
         self, observation: np.ndarray, running: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's action, its option, and whether that option has just begun, or begun again.
 
-        The running option ends with chance beta(s, o), and surely if it is NONE. Only then is the
-        next chosen: argmax_o Q(s, o), or with config.epsilon any. The action is drawn from
-        pi(. | s, o): `self.network` gives the logits, and `self.distribution.sample` draws.
+        1. The running option terminates with probability beta(s, o), and surely if it is NO_OPTION.
+        2. Only then does the policy over options choose: argmax_o Q(s, o), or with probability
+           config.epsilon any option.
+        3. The action is sampled from the intra-option policy pi(. | s, o). `self.network` gives
+           its logits, and `self.distribution.sample` samples.
         """
-        rows, config = np.arange(len(running)), self.config
-        ending, choosing = self.rng.random((2, len(rows)))
-        began = (running == NONE) | (ending < self.betas(observation)[rows, running])
-        greedy = predict(self.network.critic, observation).argmax(1)
-        random = self.rng.integers(config.options, size=len(rows))
-        option = np.where(began, np.where(choosing < config.epsilon, random, greedy), running)
+        count = len(running)
+        rows = np.arange(count)
+
+        # The termination function
+        beta = self.termination_probabilities(observation)[rows, running]
+        terminates = self.rng.random(count) < beta
+        began = terminates | (running == NO_OPTION)
+
+        # The policy over options
+        explores = self.rng.random(count) < self.config.epsilon
+        random_option = self.rng.integers(self.config.options, size=count)
+        greedy_option = predict(self.network.critic, observation).argmax(1)
+        new_option = np.where(explores, random_option, greedy_option)
+        option = np.where(began, new_option, running)
+
+        # The intra-option policy
         logits = predict(self.network, observation)[rows, option]
-        return self.distribution.sample(logits, self.rng), option, began
+        action = self.distribution.sample(logits, self.rng)
+        return action, option, began
 
-    def on_arrival(
-        self, values: np.ndarray, option: np.ndarray, beta: np.ndarray
+    def value_upon_arrival(
+        self, next_q: np.ndarray, option: np.ndarray, beta: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """U, the value of arriving with an option, and the advantage of staying in it: (rows,).
+        """U(s', o), the value of arriving in s' with option o, and the option's advantage there.
 
-        V = (1 - epsilon) * max_o Q(s', o) + epsilon * mean_o Q(s', o);  `values` is Q(s', .)
+        V = (1 - epsilon) * max_o Q(s', o) + epsilon * mean_o Q(s', o)
         U = (1 - beta) * Q(s', o) + beta * (V - deliberation_cost)
-        staying = Q(s', o) - V + deliberation_cost
+        option advantage = Q(s', o) - V + deliberation_cost
+        `next_q` is Q(s', .), (rows, options). The other inputs and both results are (rows,).
         """
-        config, own = self.config, values[np.arange(len(option)), option]
-        value = (1 - config.epsilon) * values.max(1) + config.epsilon * values.mean(1)
-        staying = own - value + config.deliberation_cost
-        return own - beta * staying, staying
+        epsilon = self.config.epsilon
+        state_value = (1 - epsilon) * next_q.max(1) + epsilon * next_q.mean(1)
+        value_if_terminated = state_value - self.config.deliberation_cost
+        value_if_continued = next_q[np.arange(len(option)), option]
+
+        arrival_value = (1 - beta) * value_if_continued + beta * value_if_terminated
+        option_advantage = value_if_continued - value_if_terminated
+        return arrival_value, option_advantage
 
     def prepare(self, rollout: OptionRollout) -> Samples:
-        """Judge each step's action and each arrival, by the present critics."""
-        steps, config = rollout.columns, self.config
-        option, shape = rollout.option.ravel(), rollout.option.shape
-        now, after = (
-            x.reshape(len(option), -1) for x in (steps.observation, steps.next_observation)
+        """Empty the rollout, and work out each step's target and advantages for `learn`."""
+        steps = rollout.take()
+        shape = steps.reward.shape  # (time, environments)
+        observation = steps.observation.flatten(0, 1)
+        next_observation = steps.next_observation.flatten(0, 1)
+        terminated = steps.terminated.numpy()  # the episode, not the option
+        option = rollout.option.ravel()
+        rows = np.arange(len(option))
+
+        # The option's value before each step, Q(s, o), and after it, U(s', o).
+        value = predict(self.network.critic, observation.numpy())[rows, option]
+        next_q = predict(self.network.critic, next_observation.numpy())
+        beta = self.termination_probabilities(next_observation.numpy())[rows, option]
+        arrival_value, option_advantage = self.value_upon_arrival(next_q, option, beta)
+
+        # For the intra-option policies and the critic: GAE, bootstrapping from U.
+        advantage = advantages(
+            reward=steps.reward.numpy(),
+            value=value.reshape(shape),
+            next_value=arrival_value.reshape(shape),
+            terminated=terminated,
+            truncated=steps.truncated.numpy(),
+            gamma=self.config.gamma,
+            lam=self.config.lam,
+        ).ravel()
+        returns = value + advantage
+
+        # For the termination functions. The termination critic's advantage replaces the reward's.
+        if self.termination_critic is not None:
+            beta = np.where(terminated, 1.0, beta.reshape(shape))  # options end with their episode
+            termination_advantage = self.termination_critic.learn_from(rollout, beta)
+            option_advantage = -termination_advantage
+        # Once the episode has terminated, there is nothing left to decide.
+        option_advantage = np.where(terminated.ravel(), 0.0, option_advantage)
+
+        return Samples(
+            observation=observation,
+            next_observation=next_observation,
+            option=torch.from_numpy(option),
+            action=steps.action.flatten(),
+            advantage=torch.from_numpy(advantage),
+            returns=torch.from_numpy(returns),
+            option_advantage=torch.from_numpy(option_advantage),
         )
-        own, terminated = (np.arange(len(option)), option), steps.terminated.ravel()
-        value, beta = predict(self.network.critic, now)[own], self.betas(after)[own]
-        arrival, staying = self.on_arrival(predict(self.network.critic, after), option, beta)
-        values, ends = (value.reshape(shape), arrival.reshape(shape)), steps[-2:]
-        advantage = advantages(steps.reward, *values, *ends, config.gamma, config.lam).ravel()
 
-        if self.endings:
-            staying = -self.endings.judge(rollout, np.maximum(beta, terminated).reshape(shape))
+    def termination_loss(self, logit: Tensor, option_advantage: Tensor) -> Tensor:
+        """Make an option less likely to terminate where it has an advantage. Both are (steps,).
 
-        rollout.take()
-        judged = advantage, value + advantage, staying * ~terminated
-        columns = now, after, option, steps.action.ravel(), *(x.astype("f") for x in judged)
-        return Samples(*map(torch.from_numpy, columns))
-
-    def termination_loss(self, logit: Tensor, staying: Tensor) -> Tensor:
-        """Make each option less likely to end where staying is better. Both are (steps,).
-
-        loss = mean of beta * staying,  beta = sigmoid(logit)            Bacon et al., theorem 2
-        With config.termination_critic, sg(beta) * logit stands for beta: sg(x) has no gradient.
+        loss = mean of beta * option_advantage,  beta = sigmoid(logit)     Bacon et al., theorem 2
+        With config.termination_critic, sg(beta) * logit takes beta's place. sg is the
+        stop-gradient: x.detach().
         """
         beta = logit.sigmoid()
-        ending = beta.detach() * logit if self.config.termination_critic else beta
-        return (ending * staying).mean()
+        if self.config.termination_critic:
+            return (beta.detach() * logit * option_advantage).mean()
+        return (beta * option_advantage).mean()
 
     @fast_update
-    def learn(self, batch: Samples) -> Tensor:
-        """One step for the critic, the policies and the endings, each in the option that acted."""
-        own = torch.arange(len(batch.option), device=batch.option.device), batch.option
-        value_loss = mse_loss(self.network.critic(batch.observation)[own], batch.returns)
-        logits = self.network(batch.observation)[own]
-        policy_loss = -(self.distribution.log_prob(logits, batch.action) * batch.advantage).mean()
-        entropy = self.distribution.entropy(logits).mean()
-        ending = self.network.ending(batch.next_observation)[own]
+    def learn(self, batch: Samples) -> dict[str, Tensor]:
+        """One gradient step on each of the three networks, for the option that took each step."""
+        rows = torch.arange(len(batch.option), device=batch.option.device)
 
-        policy_loss = policy_loss - self.config.entropy_weight * entropy
-        losses = policy_loss, value_loss, self.termination_loss(ending, batch.staying)
-        for optimizer, loss in zip(self.optimizers, losses, strict=True):
-            optimizer.step(torch.autograd.grad(loss, optimizer.parameters))
-        return torch.stack([value_loss, entropy, ending.sigmoid().mean()]).detach()
+        # The intra-option policy gradient (Bacon et al., theorem 1), with an entropy bonus.
+        logits = self.network(batch.observation)[rows, batch.option]
+        log_prob = self.distribution.log_prob(logits, batch.action)
+        policy_loss = -(log_prob * batch.advantage).mean()
+        entropy = self.distribution.entropy(logits).mean()
+        actor_loss = policy_loss - self.config.entropy_weight * entropy
+
+        self.actor_optimizer.zero_grad()
+        actor_loss.backward()
+        self.actor_optimizer.step()
+
+        # The option-value function, on which the policy over options rests.
+        value = self.network.critic(batch.observation)[rows, batch.option]
+        value_loss = mse_loss(value, batch.returns)
+
+        self.critic_optimizer.zero_grad()
+        value_loss.backward()
+        self.critic_optimizer.step()
+
+        # The termination gradient (theorem 2), in the state that each step arrived in.
+        termination_logit = self.network.termination(batch.next_observation)[rows, batch.option]
+        termination_loss = self.termination_loss(termination_logit, batch.option_advantage)
+
+        self.termination_optimizer.zero_grad()
+        termination_loss.backward()
+        self.termination_optimizer.step()
+
+        return {
+            "value_loss": value_loss.detach(),
+            "entropy": entropy.detach(),
+            "beta": termination_logit.detach().sigmoid().mean(),
+        }

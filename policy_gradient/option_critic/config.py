@@ -26,27 +26,27 @@ class Config(Settings):
     options: Few = 4
     """How many options to learn."""
     deliberation_cost: NonNegative = 0.02
-    """What ending an option costs, in reward."""
+    """The deliberation cost: what terminating an option costs, in reward."""
     termination_critic: bool = False
-    """End options so that where they end is predictable, whatever the reward."""
+    """Train the termination functions to make final states predictable, whatever the reward."""
     epsilon: Fraction = 0.1
-    """The chance that the next option is a random one."""
+    """The exploration rate of the epsilon-greedy policy over options."""
     hidden: tuple[Count, ...] = ()
     """The sizes of the hidden layers. With none, and one-hot states, each network is a table."""
     lr: Positive = 0.05
-    """Adam's step size for the options' policies."""
+    """The learning rate of the intra-option policies."""
     critic_lr: Positive = 0.01
-    """Adam's step size for their values."""
+    """The learning rate of the critic, the option-value function Q(s, o)."""
     ending_lr: Positive = 0.01
-    """Adam's step size for their endings."""
+    """The learning rate of the termination functions."""
     gamma: Fraction = 0.97
-    """The discount."""
+    """The discount factor."""
     lam: Fraction = 0.9
     """GAE's lambda."""
     rollout: Count = 8
-    """Steps of each environment in each update."""
+    """The rollout length: steps of each environment in each update."""
     entropy_weight: NonNegative = 0.01
-    """The weight of the entropy bonus."""
+    """The coefficient of the entropy bonus."""
 
     def as_baseline(self) -> Self:
         """One option, which is a plain actor-critic."""

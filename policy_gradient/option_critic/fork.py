@@ -14,18 +14,22 @@ FORWARD = 2  # the actions 0 and 1 turn, and so do the signs 0 and 1
 
 class Fork(gym.Env):
     def __init__(self) -> None:
-        self.observation_space, self.action_space = Discrete(2 + LENGTH), Discrete(3)
+        self.observation_space = Discrete(2 + LENGTH)  # the two signs, then the corridor's cells
+        self.action_space = Discrete(3)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self.sign, self.cell = int(self.np_random.integers(2)), 0
+        self.sign = int(self.np_random.integers(2))
+        self.cell = 0
         return self.sign, {}
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        turned = self.cell == LENGTH and action != FORWARD
-        self.cell = min(self.cell + (action == FORWARD), LENGTH)
-        seen = 1 + self.cell if self.cell else self.sign
-        return seen, float(turned and action == self.sign), turned, False, {}
+        terminated = self.cell == LENGTH and action != FORWARD
+        reward = 1.0 if terminated and action == self.sign else 0.0
+        if action == FORWARD and self.cell < LENGTH:
+            self.cell += 1
+        observation = self.sign if self.cell == 0 else 1 + self.cell
+        return observation, reward, terminated, False, {}
 
 
 FORK = "Fork-v0"

@@ -1,22 +1,20 @@
-"""The option-critic: learn several policies, when each should stop, and which to start next."""
+"""The option-critic: learn intra-option policies, their terminations and a policy over options."""
 
 from dataclasses import replace
-
-import numpy as np
 
 from rlcourse import Run, launch
 from rlcourse.errors import UserError
 
-from agent import FIGURES, Agent
+from agent import Agent
 from config import PRESETS, Config
 from memory import OptionRollout
 from picture import draw_options
+from termination_critic import is_one_hot
 
 
 def train(config: Config, run: Run) -> None:
     envs = run.make_envs()
-    one_hot = (envs.observation.max(1) == 1) & (np.count_nonzero(envs.observation, 1) == 1)
-    if config.termination_critic and not one_hot.all():
+    if config.termination_critic and not is_one_hot(envs.observation):
         raise UserError("--termination-critic needs one-hot observations, and no --rescale")
     if config.in_rooms and config.moved:
         run.begin_with(replace(config, moved=False), until=config.steps // 2)
@@ -26,10 +24,10 @@ def train(config: Config, run: Run) -> None:
 
     for _ in run.steps():
         action, option, began = agent.explore(envs.observation, rollout.running)
-        rollout.add_with(envs.step_all(action), option, began)
+        rollout.add_with_option(envs.step_all(action), option, began)
         if rollout.full:
-            samples = agent.prepare(rollout)
-            run.log_figures(FIGURES, agent.learn(samples))
+            batch = agent.prepare(rollout)
+            run.log_update(**agent.learn(batch))
 
     draw_options(agent, run, run.folder / "options.png")
 

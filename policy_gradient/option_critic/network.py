@@ -8,12 +8,16 @@ from rlcourse.parts.layers import perceptron
 
 
 class Network(nn.Module):
-    def __init__(self, sizes: tuple[int, ...], options: int, actions: int) -> None:
+    def __init__(self, features: int, hidden: tuple[int, ...], options: int, actions: int) -> None:
         super().__init__()
         self.actions = actions
-        self.critic = perceptron(sizes, options, 0.01, nn.ReLU)  # Q(s, o)
-        self.ending = perceptron(sizes, options, 0.01, nn.ReLU)  # the logit of beta(s, o)
-        self.actor = perceptron(sizes, options * actions, 0.01, nn.ReLU)
+        sizes = [features, *hidden]
+        # The option-value function Q(s, o)
+        self.critic = perceptron(sizes, options, gain=0.01, activation=nn.ReLU)
+        # The logit of the termination function beta(s, o)
+        self.termination = perceptron(sizes, options, gain=0.01, activation=nn.ReLU)
+        # The logits of the intra-option policies
+        self.actor = perceptron(sizes, options * actions, gain=0.01, activation=nn.ReLU)
 
     def forward(self, observation: Any) -> Any:
         """The logits of pi(a | s, o): (batch, options, actions)."""

@@ -10,34 +10,36 @@ def arrivals() -> dict[str, Any]:
     values, option, beta = [[1.0, 3.0, 2.0], [0.5, -1.0, 0.2]], [2, 0], [0.25, 0.6]
     epsilon, cost, logit = 0.3, 0.1, [-1.0, 0.5]
 
-    def judged(cost: float = cost, epsilon: float = epsilon) -> Table:
-        arrival, staying = [], []
+    def upon_arrival(cost: float = cost, epsilon: float = epsilon) -> Table:
+        arrival, advantage = [], []
         for row, o, b in zip(values, option, beta, strict=True):
             chances = [epsilon / 3 + (1 - epsilon) * (q == max(row)) for q in row]
             value = sum(p * q for p, q in zip(chances, row, strict=True))
             arrival.append((1 - b) * row[o] + b * (value - cost))
-            staying.append(row[o] - value + cost)
-        return [arrival, staying]
+            advantage.append(row[o] - value + cost)
+        return [arrival, advantage]
 
     def sigmoid(x: float) -> float:
         return 1 / (1 + math.exp(-x))
 
     def loss(table: Table) -> float:
-        return mean([sigmoid(x) * a for x, a in zip(table[0], judged()[1], strict=True)])
+        return mean([sigmoid(x) * a for x, a in zip(table[0], upon_arrival()[1], strict=True)])
 
     return {
-        "values": values,
+        "next_q": values,
         "option": option,
         "beta": beta,
         "epsilon": epsilon,
         "cost": cost,
-        "judged": judged(),
-        "free": judged(cost=0),
-        "paid": judged(cost=-cost),
-        "greedy": judged(epsilon=0),
+        "right": upon_arrival(),
+        "free": upon_arrival(cost=0),
+        "paid": upon_arrival(cost=-cost),
+        "greedy": upon_arrival(epsilon=0),
         "logit": logit,
-        "slope": slopes(loss, [logit])[0],
-        "critic_slope": [sigmoid(x) * a / 2 for x, a in zip(logit, judged()[1], strict=True)],
+        "gradient": slopes(loss, [logit])[0],
+        "critic_gradient": [
+            sigmoid(x) * a / 2 for x, a in zip(logit, upon_arrival()[1], strict=True)
+        ],
     }
 
 
