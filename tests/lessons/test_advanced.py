@@ -24,12 +24,12 @@ def test_sequences_cover_each_episode_and_never_leave_it(seed):
     length, n, gamma = int(rng.integers(2, 10)), int(rng.integers(1, 6)), rng.random()
     burn_in, stride = int(rng.integers(length // 2 + 1)), length // 2
     settings = {"sequence_length": length, "n_step": n, "burn_in": burn_in, "gamma": gamma}
-    cutter = module("r2d1", "sequences").Cutter(module("r2d1", "main").Config(**settings))
+    builder = module("r2d1", "sequences").SequenceBuilder(module("r2d1", "main").Config(**settings))
     for size in [1, *rng.integers(1, 40, 20)]:
         rewards, terminated, found = rng.normal(size=size), rng.random() < 0.5, []
         for t, reward in enumerate(rewards):
             ends = (terminated, not terminated) if t == size - 1 else ()
-            found += cutter.add(numbered(t, reward, *ends), np.array([t]))
+            found += builder.add(numbered(t, reward, *ends), np.array([t]))
         assert [one.observation[0, 0] for one in found] == list(range(0, size, stride))
         for start, one in zip(range(0, size, stride), found, strict=True):
             assert one.first == (start == 0) and one.state == max(0, start - burn_in)
@@ -59,25 +59,25 @@ def test_known_routes_score_what_their_utility_is_worth():
             return np.ones(len(observation), int)
 
     config = module("multi_objective", "main").Config()
-    judge = module("multi_objective", "judge").Judge(config)
-    weights, returns = judge.outcomes(Diver(), list(range(200)))
+    evaluator = module("multi_objective", "evaluator").UtilityEvaluator(config)
+    weights, returns = evaluator.outcomes(Diver(), list(range(200)))
     assert np.allclose(returns, [0.7, -1]) and np.allclose(weights.sum(1), 1)
     assert weights[:, 0].mean() == pytest.approx(0.5, abs=0.06)
-    best = np.mean([max(w @ point for point in judge.front) for w in weights])
-    score = judge.scores(Diver(), list(range(200))).mean()
+    best = np.mean([max(w @ point for point in evaluator.front) for w in weights])
+    score = evaluator.scores(Diver(), list(range(200))).mean()
     assert score == pytest.approx((weights @ [0.7, -1]).mean() / best, abs=1e-5)
 
 
 @seeded
-def test_the_best_temperature_puts_the_weights_at_their_limit(seed):
+def test_the_best_temperature_puts_the_weights_at_their_kl_bound(seed):
     weighting, rng = module("vmpo", "weighting"), np.random.default_rng(seed)
-    advantage, limit = torch.tensor(rng.normal(size=50)), rng.uniform(0.01, 1)
+    advantage, bound = torch.tensor(rng.normal(size=50)), rng.uniform(0.01, 1)
     eta = minimize_scalar(
-        lambda eta: weighting.temperature_loss(advantage, torch.tensor(eta), limit).item(),
+        lambda eta: weighting.temperature_loss(advantage, torch.tensor(eta), bound).item(),
         bounds=(0.01, 100),
     ).x
     weights = weighting.action_weights(advantage, torch.tensor(eta))
-    assert entropy(weights, np.ones(50)) == pytest.approx(limit, rel=1e-3)
+    assert entropy(weights, np.ones(50)) == pytest.approx(bound, rel=1e-3)
 
 
 def test_the_sparse_car_moves_as_gymnasiums_does():
@@ -104,35 +104,36 @@ def test_the_rooms_have_104_cells_and_slip_one_time_in_three():
     assert landings == pytest.approx({(3, 4): 6000, (2, 3): 1000, (4, 3): 1000, (3, 2): 1000}, 0.1)
 
 
-def test_the_model_of_endings_settles_on_the_exact_answer():
+def test_the_option_transition_model_settles_on_the_exact_answer():
     """An option that walks round a ring of three states."""
-    endings, beta = module("option_critic", "endings").Endings(1, 3), np.array([0.2, 0.5, 0.7])
+    critic = module("option_critic", "termination_critic").TerminationCritic(1, 3)
+    beta = np.array([0.2, 0.5, 0.7])
     option, state, following = np.zeros(3, int), np.arange(3), np.array([1, 2, 0])
     for _ in range(1500):
-        final = endings.on_arrival(option, following, beta[following])
-        endings.learn(option, state, state == 1, final)
+        final = critic.td_target(option, following, beta[following])
+        critic.learn(option, state, state == 1, final)
     moves = np.eye(3)[following]
     exact = np.linalg.solve(np.eye(3) - moves * (1 - beta), moves * beta)
-    assert np.allclose(endings.model[0], exact, atol=1e-4)
-    assert np.allclose(endings.marginal[0], exact[1], atol=1e-4)
+    assert np.allclose(critic.model[0], exact, atol=1e-4)
+    assert np.allclose(critic.marginal[0], exact[1], atol=1e-4)
 
 
 @seeded
 def test_the_termination_critic_descends_the_entropy_of_the_final_state(seed, monkeypatch):
     """Weighted by how often each state is arrived in, its update is the exact gradient."""
-    code, rng = module("option_critic", "endings"), np.random.default_rng(seed)
+    code, rng = module("option_critic", "termination_critic"), np.random.default_rng(seed)
     monkeypatch.setattr(code, "FLOOR", 0)
     moves, starts = (torch.tensor(rng.dirichlet(np.ones(4), size)) for size in (4, None))
     logit = torch.tensor(rng.normal(size=4), requires_grad=True)
     arrivals = torch.linalg.solve(torch.eye(4) - moves * (1 - logit.sigmoid()), moves)
     model = arrivals * logit.sigmoid()
-    (slope,) = torch.autograd.grad(torch.special.entr(starts @ model).sum(), logit)
+    (gradient,) = torch.autograd.grad(torch.special.entr(starts @ model).sum(), logit)
 
-    endings, option, state = code.Endings(1, 4), np.zeros(4, int), np.arange(4)
+    critic, option, state = code.TerminationCritic(1, 4), np.zeros(4, int), np.arange(4)
     arrivals, model, beta = (x.detach().numpy() for x in (arrivals, model, logit.sigmoid()))
-    endings.model[0], endings.marginal[0] = model, starts.numpy() @ model
-    gain = endings.advantage(option, state, endings.on_arrival(option, state, beta))
-    assert np.allclose(-(starts.numpy() @ arrivals) * beta * gain, slope, atol=1e-6)
+    critic.model[0], critic.marginal[0] = model, starts.numpy() @ model
+    gain = critic.advantage(option, state, critic.td_target(option, state, beta))
+    assert np.allclose(-(starts.numpy() @ arrivals) * beta * gain, gradient, atol=1e-6)
 
 
 def test_the_goal_moves_half_way_and_no_earlier_agent_is_kept(main, tmp_path, monkeypatch):
@@ -140,7 +141,9 @@ def test_the_goal_moves_half_way_and_no_earlier_agent_is_kept(main, tmp_path, mo
     step = rooms.Rooms.step
     monkeypatch.setattr(rooms.Rooms, "step", lambda env, a: goals.append(env.goal) or step(env, a))
     scores = iter([9.0, 9.0, 0.5, 0.1])
-    monkeypatch.setattr("rlcourse.run.Evaluator.selection_score", lambda *_: next(scores))
+    monkeypatch.setattr(
+        "rlcourse.training.evaluation.Evaluator.selection_score", lambda *_: next(scores)
+    )
     assert main("option_critic", *SMOKE, "--out", "run").code == 0
     assert set(goals[:2560]) == {(7, 9)} and len(set(goals[2576:])) == 1
     assert goals[-1] == (11, 11)
