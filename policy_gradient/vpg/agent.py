@@ -17,24 +17,30 @@ class Agent:
     def __init__(
         self, observations: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
-        self.config, self.rng = config, rng
+        self.config = config
+        self.rng = rng
         self.network = Network(observations, actions, config.hidden, config.std).to(config.device)
         self.distribution = self.network.distribution
-        policy = [*self.network.actor.parameters(), *self.distribution.parameters()]
-        self.optimizer = Adam(policy, config.lr)
-        self.value_optimizer = Adam(self.network.critic.parameters(), config.critic_lr)
+        policy_parameters = list(self.network.actor.parameters())
+        policy_parameters += self.distribution.parameters()  # a Gaussian's log_std
+        self.optimizer = Adam(policy_parameters, lr=config.lr)
+        self.value_optimizer = Adam(self.network.critic.parameters(), lr=config.critic_lr)
 
     def act(self, observation: np.ndarray) -> np.ndarray:
-        """The likeliest action for each row of observations."""
-        return self.distribution.mode(predict(self.network.actor, observation))
+        """The most likely action for each row of observations."""
+        outputs = predict(self.network.actor, observation)
+        return self.distribution.mode(outputs)
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
-        """A draw from the policy for each row of observations."""
-        return self.distribution.sample(predict(self.network.actor, observation), self.rng)
+        """An action sampled from the policy for each row of observations."""
+        outputs = predict(self.network.actor, observation)
+        return self.distribution.sample(outputs, self.rng)
 
     def value(self, observation: np.ndarray) -> float:
         """V(s) of one observation, or 0 if no value function is learned."""
-        return predict(self.network.critic, observation[None]).item() * self.config.value_baseline
+        if not self.config.value_baseline:
+            return 0.0
+        return predict(self.network.critic, observation[None]).item()
 
     def advantage(self, samples: Samples) -> Tensor:
         """How much better each step turned out than expected. No gradient flows through it.
@@ -48,15 +54,21 @@ class Agent:
 
     @on_device
     def learn_policy(self, samples: Samples) -> tuple[Tensor, Tensor]:
-        """Take one gradient step on the policy. Return the loss, and the mean entropy to watch.
+        """Take one gradient step on the policy. Return the loss and the mean entropy.
 
         loss = -mean of log pi(a_t | s_t) * A_t,  whose gradient is minus the policy gradient
         """
         outputs = self.network.actor(samples.observation)
         log_prob = self.distribution.log_prob(outputs, samples.action)
-        loss = -(log_prob * self.advantage(samples)).mean()
-        self.optimizer.step(torch.autograd.grad(loss, self.optimizer.parameters))
-        return loss.detach(), self.distribution.entropy(outputs).mean().detach()
+        advantage = self.advantage(samples)
+        policy_loss = -(log_prob * advantage).mean()
+
+        self.optimizer.zero_grad()
+        policy_loss.backward()
+        self.optimizer.step()
+
+        entropy = self.distribution.entropy(outputs).mean()  # only a metric here
+        return policy_loss.detach(), entropy.detach()
 
     @on_device
     def learn_value(self, samples: Samples) -> Tensor:
@@ -64,6 +76,10 @@ class Agent:
 
         loss = mean of (G_t - V(s_t))^2
         """
-        loss = mse_loss(self.network.value(samples.observation), samples.returns)
-        self.value_optimizer.step(torch.autograd.grad(loss, self.value_optimizer.parameters))
-        return loss.detach()
+        value = self.network.value(samples.observation)
+        value_loss = mse_loss(value, samples.returns)
+
+        self.value_optimizer.zero_grad()
+        value_loss.backward()
+        self.value_optimizer.step()
+        return value_loss.detach()

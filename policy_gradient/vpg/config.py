@@ -17,22 +17,22 @@ class Config(Settings):
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 5e-3
-    """Adam's step size for the policy at first. It falls to 0 over the run."""
+    """The policy's initial learning rate. It decays linearly to 0 over the run."""
     critic_lr: Positive = 1e-2
-    """Adam's step size for the value function."""
+    """The value function's learning rate."""
     gamma: Fraction = 0.99
-    """The discount."""
+    """The discount factor."""
     rollout: Count = 500
     """An update waits until the finished episodes hold this many steps for each environment."""
     value_steps: Few = 5
     """Gradient steps on the value function for each one on the policy."""
     std: Positive = 0.6
-    """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
+    """The initial standard deviation of continuous actions, whose bounds are -1 and 1."""
     value_baseline: bool = True
     """Subtract a learned V(s) from each return."""
 
     def as_baseline(self) -> Self:
-        """No value baseline: each action is weighed by its return alone."""
+        """No value baseline: each action is weighted by its return alone."""
         return replace(self, value_baseline=False)
 
     def workload(self) -> Workload:

@@ -24,23 +24,26 @@ class Categorical(nn.Module):
         return logits.argmax(1)
 
     def sample(self, logits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draw each row's action with probability softmax(logits).
+        """Sample each row's action with probability softmax(logits).
 
-        a = argmax(logits + Gumbel noise) does exactly that, with no sum to normalise.
+        The Gumbel-max trick does exactly that: a = argmax(logits + Gumbel noise).
         """
-        return (logits + rng.gumbel(size=logits.shape)).argmax(1)
+        noise = rng.gumbel(size=logits.shape)
+        return (logits + noise).argmax(1)
 
     def log_prob(self, logits: Tensor, action: Tensor) -> Tensor:
         """log pi(a) = logits[a] - log sum exp(logits), shape (batch,)."""
-        return logits.log_softmax(1).gather(1, action.unsqueeze(1)).squeeze(1)
+        log_probs = logits.log_softmax(1)  # (batch, actions)
+        return log_probs.gather(1, action.unsqueeze(1)).squeeze(1)
 
     def entropy(self, logits: Tensor) -> Tensor:
+        """-sum over actions of pi(a) * log pi(a), shape (batch,)."""
         log_probs = logits.log_softmax(1)
         return -(log_probs.exp() * log_probs).sum(1)
 
 
 class Gaussian(nn.Module):
-    """For continuous actions. The outputs are means, and the spread is learned beside them."""
+    """For continuous actions. The outputs are means, and the standard deviation is learned too."""
 
     def __init__(self, actions: int, std: float) -> None:
         super().__init__()
@@ -51,23 +54,27 @@ class Gaussian(nn.Module):
         return mean
 
     def sample(self, mean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draw a = mean + exp(log_std) * N(0, 1), as float32.
+        """Sample a = mean + exp(log_std) * N(0, 1), as float32.
 
-        Do not clip it. The environment does, and the log-probability is that of the draw.
+        Do not clip it. The environment does, and the log-probability is that of the sample.
         """
         std = np.exp(self.log_std.numpy(force=True))
-        return mean + std * rng.standard_normal(mean.shape, np.float32)
+        noise = rng.standard_normal(mean.shape, np.float32)
+        return mean + std * noise
 
     def log_prob(self, mean: Tensor, action: Tensor) -> Tensor:
         """The log-density of each row's action, shape (batch,).
 
-        sum over its numbers of  -((a - mean) / std)^2 / 2 - log std - log(2 pi) / 2
+        sum over its dimensions of  -((a - mean) / std)^2 / 2 - log std - log(2 pi) / 2
         """
         z = (action - mean) / self.log_std.exp()
-        return (-0.5 * z.square() - self.log_std - HALF_LOG_TWO_PI).sum(1)
+        log_densities = -0.5 * z.square() - self.log_std - HALF_LOG_TWO_PI  # (batch, dimensions)
+        return log_densities.sum(1)
 
     def entropy(self, mean: Tensor) -> Tensor:
-        return (self.log_std + 0.5 + HALF_LOG_TWO_PI).sum().expand(len(mean))
+        """The differential entropy, shape (batch,). It does not depend on the mean."""
+        entropy = (self.log_std + 0.5 + HALF_LOG_TWO_PI).sum()
+        return entropy.expand(len(mean))
 
 
 def distribution_for(actions: Box | Discrete, std: float) -> Categorical | Gaussian:

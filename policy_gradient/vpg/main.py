@@ -1,4 +1,4 @@
-"""The vanilla policy gradient: make the actions of good episodes likelier."""
+"""The vanilla policy gradient: make the actions of good episodes more likely."""
 
 from rlcourse import Run, launch
 from rlcourse.parts.schedules import linear, set_learning_rate
@@ -22,8 +22,9 @@ def train(config: Config, run: Run) -> None:
             set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
             policy_loss, entropy = agent.learn_policy(samples)
             run.log_update(policy_loss=policy_loss, entropy=entropy)
-            for _ in range(config.value_steps if config.value_baseline else 0):
-                run.log(value_loss=agent.learn_value(samples))
+            if config.value_baseline:
+                for _ in range(config.value_steps):
+                    run.log(value_loss=agent.learn_value(samples))
 
     draw_weights(agent, run.episode(), run.folder / "weights.png")
 

@@ -1,4 +1,4 @@
-"""Whole episodes, kept until the next update and then forgotten."""
+"""Whole episodes, kept until the next update and then discarded."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -16,14 +16,16 @@ class Samples(NamedTuple):
     returns: Tensor  # (steps,)
 
 
-def reward_to_go(rewards: Sequence[float], gamma: float, beyond: float) -> list[float]:
+def reward_to_go(rewards: Sequence[float], gamma: float, bootstrap_value: float) -> list[float]:
     """For each step of one episode, the discounted sum of its own reward and the later ones.
 
-    G_t = r_t + gamma * G_(t+1),  where r_t follows a_t, and after the last step G = beyond
+    G_t = r_t + gamma * G_(t+1),  where r_t follows a_t. After the last step, G = bootstrap_value.
     """
-    returns, future = [0.0] * len(rewards), beyond
+    returns = [0.0] * len(rewards)
+    next_return = bootstrap_value
     for t in reversed(range(len(rewards))):
-        returns[t] = future = rewards[t] + gamma * future
+        returns[t] = rewards[t] + gamma * next_return
+        next_return = returns[t]
     return returns
 
 
@@ -44,25 +46,27 @@ class Episodes:
     def returns(self, gamma: float, value: Callable[[np.ndarray], float]) -> list[float]:
         """The `reward_to_go` of every step of `self.finished`, one episode after another.
 
-        beyond = 0 if the last step terminated. If the time limit cut it off, more was to come:
-        beyond = value(the last step's next_observation)
+        bootstrap_value = 0 if the last step terminated. If it was truncated, more was to come:
+        bootstrap_value = value(the last step's next_observation)
         """
         returns = []
         for episode in self.finished:
             last = episode[-1]
-            beyond = 0.0 if last.terminated else value(last.next_observation)
-            returns += reward_to_go([step.reward for step in episode], gamma, beyond)
+            bootstrap_value = 0.0 if last.terminated else value(last.next_observation)
+            rewards = [step.reward for step in episode]
+            returns += reward_to_go(rewards, gamma, bootstrap_value)
         return returns
 
     def take(self, gamma: float, value: Callable[[np.ndarray], float]) -> Samples:
         """The finished episodes as one batch. They are of no use once the policy has changed."""
         steps = [step for episode in self.finished for step in episode]
         samples = Samples(
-            torch.from_numpy(np.array([step.observation for step in steps])),
-            torch.tensor([step.action for step in steps]),
-            torch.tensor(self.returns(gamma, value), dtype=torch.float32),
+            observation=torch.from_numpy(np.array([step.observation for step in steps])),
+            action=torch.tensor([step.action for step in steps]),
+            returns=torch.tensor(self.returns(gamma, value), dtype=torch.float32),
         )
-        self.finished, self.steps = [], 0
+        self.finished = []
+        self.steps = 0
         return samples
 
     def interrupt(self) -> None:

@@ -14,9 +14,10 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.distribution = distribution_for(actions, std)
-        sizes = (observations.shape[0], *hidden)
-        self.actor = perceptron(sizes, self.distribution.outputs, 0.01)  # near uniform
-        self.critic = nn.Sequential(hidden_layers(sizes), nn.Linear(sizes[-1], 1))
+        layer_sizes = [observations.shape[0], *hidden]
+        # A small gain makes the first outputs near 0, and so the first policy near uniform.
+        self.actor = perceptron(layer_sizes, self.distribution.outputs, gain=0.01)
+        self.critic = nn.Sequential(hidden_layers(layer_sizes), nn.Linear(layer_sizes[-1], 1))
 
     def value(self, observation: Tensor) -> Tensor:
         return self.critic(observation).squeeze(1)  # (batch,)

@@ -1,4 +1,4 @@
-"""The lesson's picture: what each step's gradient is weighed by, with the baseline and without."""
+"""The lesson's picture: the weight of each step's gradient, with the baseline and without."""
 
 from pathlib import Path
 

@@ -5,7 +5,8 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.checks.fakes import RecordingOptimizer, fill, numbered, tensors
+from rlcourse.checks.fakes import fill, numbered, tensors
+from rlcourse.checks.updates import expect_gradient, record_update
 
 from agent import Agent
 from config import Config
@@ -24,9 +25,6 @@ def agent_and_samples(case, **settings):
     agent = Agent(Box(0, 1, (4,)), Discrete(3), config, np.random.default_rng(0))
     fill(agent.network.actor[-1], case["logits"])
     fill(agent.network.critic[-1], case["value"])
-    agent.optimizer = RecordingOptimizer(agent.network.actor)
-    agent.value_optimizer = RecordingOptimizer(agent.network.critic)
-    agent.optimizer.lr = agent.value_optimizer.lr = 0.0
     action, returns = tensors(case, "action", "returns")
     return agent, Samples(torch.eye(4), action.long(), returns)
 
@@ -38,7 +36,7 @@ def test_sampling():
     actions = Categorical(3).sample(logits, rng)
     expect("the shape of the actions", np.shape(actions), [10_000], {"rows": 10_000})
     shares, given = np.bincount(actions, minlength=3) / len(actions), {"logits": logits[0]}
-    mistakes = {"every row takes the likeliest action, or shares one draw": [1, 0, 0]}
+    mistakes = {"every row takes the most likely action, or shares one sample": [1, 0, 0]}
     expect("each action's share", shares, case["shares"], given, mistakes, tolerance=0.02)
 
     mean = np.tile(case["mean"][0], (10_000, 1)).astype(np.float32)
@@ -46,7 +44,7 @@ def test_sampling():
     require(np.abs(actions).max() > 1, "the action is clipped, so its log-probability is wrong")
     mistakes = {
         "log_std is used as the standard deviation": np.abs(np.log(case["std"])),
-        "all rows share one draw": [0, 0],
+        "all rows share one sample": [0, 0],
     }
     expect("the actions' std", actions.std(0), case["std"], given, mistakes, tolerance=0.08)
     expect("the actions' mean", actions.mean(0), mean[0], given, tolerance=0.12)
@@ -63,7 +61,7 @@ def test_log_probs():
     log_prob, given = Categorical(3).log_prob(logits, action.long()), pick(case, "logits", "action")
     expect("log pi(a)", log_prob, case["log_prob"], given, mistakes)
     mistakes = {
-        "the action's numbers are averaged, not summed": case["averaged"],
+        "the action's dimensions are averaged, not summed": case["averaged"],
         "- log std is missing, so a wider policy would always look better": case["no_log_std"],
         "the constant log(2 pi) / 2 is missing": case["no_constant"],
     }
@@ -76,13 +74,14 @@ def test_log_probs():
 def test_reward_to_go():
     case = load(__file__, "returns")
     mistakes = {
-        "what lies beyond the last step is left out": case["ended"],
+        "the bootstrap value is left out": case["ended"],
         "the rewards are not discounted": case["undiscounted"],
         "each step is credited with the rewards before it too": case["whole_episode"],
         "the returns are in reverse order": case["backwards"],
     }
     returns = reward_to_go(list(case["rewards"]), case["gamma"], case["beyond"])
-    expect("G", returns, case["cut_off"], pick(case, "rewards", "gamma", "beyond"), mistakes)
+    given = pick(case, "rewards", "gamma") | {"bootstrap_value": case["beyond"]}
+    expect("G", returns, case["cut_off"], given, mistakes)
 
 
 @check
@@ -109,30 +108,21 @@ def test_advantage():
     case = load(__file__, "reinforce")
     agent, samples = agent_and_samples(case)
     advantage, given = agent.advantage(samples), pick(case, "returns", "value")
-    mistakes = {"the sign is reversed": -case["advantage"], "V is not taken off": case["returns"]}
+    mistakes = {"the sign is reversed": -case["advantage"], "V is not subtracted": case["returns"]}
     expect("the advantage", advantage, case["advantage"], given, mistakes)
     require(not advantage.requires_grad, "a gradient flows through the advantage")
     agent, samples = agent_and_samples(case, value_baseline=False)
-    mistakes = {"V is taken off when the baseline is switched off": case["advantage"]}
+    mistakes = {"V is subtracted when the baseline is switched off": case["advantage"]}
     expect(
         "the weight with no baseline", agent.advantage(samples), case["returns"], given, mistakes
     )
-
-
-def check_two_steps(learn, optimizer, expected, given):
-    learn()
-    require(len(optimizer.gradients) == 2, "the optimizer does not take exactly one step")
-    mistakes = {
-        "the step goes the wrong way": -expected,
-        "gradients pile up from one update to the next: zero them": 2 * expected,
-    }
-    expect("the second update's gradient", optimizer.gradients[1], expected, given, mistakes)
 
 
 @check
 def test_policy_gradient():
     case = load(__file__, "reinforce")
     agent, samples = agent_and_samples(case)
+    update = record_update(agent, lambda: agent.learn_policy(samples), [agent.optimizer])
     mistakes = {
         "the minus sign is missing, so good actions become rarer": -case["loss"],
         "the weights are the returns, not the advantages": case["no_baseline"],
@@ -141,16 +131,18 @@ def test_policy_gradient():
         "the loss is summed, not averaged": 4 * case["loss"],
     }
     given = pick(case, "logits", "action", "advantage")
-    expect("the loss", agent.learn_policy(samples)[0], case["loss"], given, mistakes)
-    check_two_steps(lambda: agent.learn_policy(samples), agent.optimizer, case["gradient"], given)
+    expect("the loss", update.result[0], case["loss"], given, mistakes)
+    gradient = update.gradient(agent.network.actor[-1].weight).T
+    expect_gradient("the gradient of the logits", gradient, case["gradient"], given)
 
 
 @check
 def test_value_update():
     case = load(__file__, "reinforce")
     agent, samples = agent_and_samples(case)
+    update = record_update(agent, lambda: agent.learn_value(samples), [agent.value_optimizer])
     mistakes = {"a (batch, 1) column met a (batch,) row and was broadcast": case["value_broadcast"]}
     given = pick(case, "returns", "value")
-    expect("the loss", agent.learn_value(samples), case["value_loss"], given, mistakes)
-    optimizer = agent.value_optimizer
-    check_two_steps(lambda: agent.learn_value(samples), optimizer, case["value_gradient"], given)
+    expect("the loss", update.result, case["value_loss"], given, mistakes)
+    gradient = update.gradient(agent.network.critic[-1].weight).T
+    expect_gradient("the gradient of the values", gradient, case["value_gradient"], given)
