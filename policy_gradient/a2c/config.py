@@ -19,23 +19,23 @@ class Config(Settings):
     steps: Count = 150_000
     """Environment steps, summed over environments."""
     num_envs: Few = 8
-    """Environments stepped side by side."""
+    """Parallel environments."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers. After convolutions, only the last is used."""
     lr: Positive = 3e-3
-    """Adam's step size at first. It falls to 0 over the run."""
+    """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.99
-    """The discount."""
+    """The discount factor."""
     rollout: Few = 5
-    """Steps of each environment between updates."""
+    """The rollout length: steps of each environment between updates."""
     value_weight: NonNegative = 0.05
-    """The weight of the value's loss."""
+    """The value loss coefficient."""
     entropy_weight: NonNegative = 0.01
-    """The weight of the entropy bonus."""
+    """The entropy bonus coefficient."""
     max_norm: NonNegative = 0.5
-    """A longer gradient is shortened to this. With 0, none is."""
+    """The maximum norm for gradient clipping. 0 turns clipping off."""
     std: Positive = 0.6
-    """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
+    """The initial standard deviation of continuous actions, whose bounds are -1 and 1."""
 
     def as_baseline(self) -> Self:
         """The one-step actor-critic: one environment, and an update after every step."""

@@ -19,8 +19,8 @@ def train(config: Config, run: Run) -> None:
         rollout.add(envs.step_all(agent.explore(envs.observation)))
         if rollout.full:
             set_learning_rate(agent.optimizer, linear(config.lr, 0.0, step / config.steps))
-            policy_loss, value_loss, entropy = agent.learn(rollout.take())
-            run.log_update(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy)
+            metrics = agent.learn(rollout.take())
+            run.log_update(**metrics)
 
     draw_episode(agent, run.episode(500), run.folder / "episode.png")
 

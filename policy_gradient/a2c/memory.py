@@ -13,7 +13,8 @@ from rlcourse.parts.transitions import Steps
 class Rollout:
     def __init__(self, length: int, environments: int, observations: Space, actions: Space) -> None:
         def column(dtype: Any, shape: tuple[int, ...] | None = ()) -> np.ndarray:
-            return ram.zeros((length, environments, *(shape or ())), dtype, "rollout")
+            assert shape is not None
+            return ram.zeros((length, environments, *shape), dtype, "rollout")
 
         self.columns = Steps(  # each (time, environments, ...)
             observation=column(observations.dtype, observations.shape),
@@ -39,7 +40,14 @@ class Rollout:
     def take(self) -> Steps:
         """The rollout as tensors. The next one is written over it."""
         self.time = 0
-        return Steps(*map(torch.from_numpy, self.columns))
+        return Steps(
+            observation=torch.from_numpy(self.columns.observation),
+            action=torch.from_numpy(self.columns.action),
+            reward=torch.from_numpy(self.columns.reward),
+            next_observation=torch.from_numpy(self.columns.next_observation),
+            terminated=torch.from_numpy(self.columns.terminated),
+            truncated=torch.from_numpy(self.columns.truncated),
+        )
 
     def interrupt(self) -> None:
         """For a resumed run whose environments had to start again."""

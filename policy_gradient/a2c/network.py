@@ -1,4 +1,4 @@
-"""One body, whose features feed two heads: the policy and the value function."""
+"""One shared body, whose features feed two heads: the policy and the value function."""
 
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
@@ -14,17 +14,16 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.distribution = distribution_for(actions, std)
-        shape = observations.shape
-        sizes = (shape[0], *hidden)
-        if len(shape) == 1:
-            body = hidden_layers(sizes, activation=nn.Tanh)
+        layer_sizes = [observations.shape[0], *hidden]
+        width = layer_sizes[-1]
+        if len(observations.shape) == 1:
+            body = orthogonal(hidden_layers(layer_sizes, activation=nn.Tanh))
         else:
-            body = nature_layers(shape, sizes[-1])
-        self.actor = nn.Sequential(
-            orthogonal(body),
-            orthogonal(nn.Linear(sizes[-1], self.distribution.outputs), 0.01),  # near uniform
-        )
-        self.value_head = orthogonal(nn.Linear(sizes[-1], 1), 1)
+            body = orthogonal(nature_layers(observations.shape, width))
+        # A small gain makes the first outputs near 0, and so the first policy near uniform.
+        policy_head = orthogonal(nn.Linear(width, self.distribution.outputs), gain=0.01)
+        self.actor = nn.Sequential(body, policy_head)
+        self.value_head = orthogonal(nn.Linear(width, 1), gain=1)
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """The distribution's inputs (batch, outputs) and the values (batch,)."""

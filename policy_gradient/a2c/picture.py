@@ -19,6 +19,6 @@ def draw_episode(agent: Agent, episode: list[Transition], path: Path) -> None:
 
     with plots.figure(path, 2, (9, 3.4)) as (left, right):
         left.plot(value.numpy(force=True))
-        left.set(title="the critic's head", xlabel="step of one episode", ylabel="V(s)")
+        left.set(title="the value head", xlabel="step of one episode", ylabel="V(s)")
         right.plot(entropy.numpy(force=True), color="tab:orange")
-        right.set(title="the actor's head", xlabel="step of one episode", ylabel="entropy in nats")
+        right.set(title="the policy head", xlabel="step of one episode", ylabel="entropy in nats")

@@ -5,7 +5,8 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.checks import check, expect, load, pick, require
-from rlcourse.checks.fakes import SPACES, RecordingOptimizer, fill, tensors
+from rlcourse.checks.fakes import SPACES, fill, tensors
+from rlcourse.checks.updates import expect_gradient, record_update
 from rlcourse.parts.transitions import Steps
 
 from agent import Agent, n_step_returns
@@ -13,9 +14,9 @@ from config import Config
 from memory import Rollout
 
 
-def make_agent(case):
+def make_agent(case, max_norm=0.0):
     settings = {name: float(case[name]) for name in ("gamma", "value_weight", "entropy_weight")}
-    config = Config(device="cpu", hidden=(), **settings)
+    config = Config(device="cpu", hidden=(), max_norm=max_norm, **settings)
     agent = Agent(Box(0, 1, (8,)), Discrete(3), config, np.random.default_rng(0))
     fill(agent.network.actor[-1], np.vstack([case["logits"], np.zeros((4, 3))]))
     fill(agent.network.value_head, [*case["value"], *case["next_value"]])
@@ -66,39 +67,61 @@ def test_losses():
         "the weights are the returns, not the advantages": case["no_baseline"],
         "a (batch, 1) column met a (batch,) row and was broadcast": case["broadcast"],
     }
-    expect("the policy's loss", policy_loss, case["loss"], given, mistakes)
+    expect("the policy loss", policy_loss, case["loss"], given, mistakes)
     (leak,) = torch.autograd.grad(policy_loss, agent.network.value_head.weight, allow_unused=True)
-    require(leak is None, "the policy's loss trains the value head: detach the advantage")
+    require(leak is None, "the policy loss trains the value head: detach the advantage")
     mistakes = {"a (batch, 1) column met a (batch,) row and was broadcast": case["value_broadcast"]}
-    expect("the value's loss", value_loss, case["value_loss"], given, mistakes)
+    expect("the value loss", value_loss, case["value_loss"], given, mistakes)
     expect("the entropy", entropy, case["entropy"], given, {"it is summed": 4 * case["entropy"]})
 
 
-def gradient_of(head, case):
-    agent, (action, reward) = make_agent(case), tensors(case, "action", "reward")
-    agent.optimizer = RecordingOptimizer(agent.network.get_submodule(head))
-    agent.optimizer.lr = 0.0
-    (now, following), no = torch.eye(8).split(4), torch.zeros(4, dtype=torch.bool)
-    rollout = Steps(*[x[None] for x in (now, action.long(), reward, following, no, no)])
-    agent.learn(rollout)
-    agent.learn(rollout)
-    require(len(agent.optimizer.gradients) == 2, "the optimizer does not take exactly one step")
-    return agent.optimizer.gradients[1]
+def one_update(case, max_norm=0.0):
+    """The case's network, and the record of an update on it."""
+    agent = make_agent(case, max_norm)
+    action, reward = tensors(case, "action", "reward")
+    observation, next_observation = torch.eye(8).split(4)
+    never = torch.zeros(4, dtype=torch.bool)
+    fields = observation, action.long(), reward, next_observation, never, never
+    rollout = Steps(*[field[None] for field in fields])  # one step of four environments
+    update = record_update(agent, lambda: agent.learn(rollout))
+    return agent.network, update
 
 
 @check
 def test_update():
     case = load(__file__, "actor_critic")
+    network, update = one_update(case)
     given = pick(case, "logits", "action", "reward", "value", "next_value", "gamma")
     given |= pick(case, "value_weight", "entropy_weight")
     mistakes = {
-        "entropy is punished, not rewarded": case["entropy_punished"],
+        "the entropy is penalised, not rewarded": case["entropy_punished"],
         "the entropy bonus is missing": case["no_entropy"],
-        "gradients pile up from one update to the next: zero them": 2 * case["gradient"],
     }
-    gradient = gradient_of("actor", case)[:4]
-    expect("the gradient of the logits", gradient, case["gradient"], given, mistakes)
-    gradient = gradient_of("value_head", case)
+    gradient = update.gradient(network.actor[-1].weight).T[:4]
+    expect_gradient("the gradient of the logits", gradient, case["gradient"], given, mistakes)
+    gradient = update.gradient(network.value_head.weight).T
     require(not gradient[4:].any(), "a gradient flows through the returns, into the next values")
     mistakes = {"value_weight is not applied": case["unweighted"]}
-    expect("the gradient of the values", gradient, case["value_gradient"], given, mistakes)
+    expect_gradient("the gradient of the values", gradient, case["value_gradient"], given, mistakes)
+
+    action, reward, next_value = tensors(case, "action", "reward", "next_value")
+    returns = reward + float(case["gamma"]) * next_value
+    losses = make_agent(case).losses(torch.eye(8)[:4], action.long(), returns)
+    require(isinstance(update.result, dict), "the metrics are not returned as a dict")
+    for name, expected in zip(("policy_loss", "value_loss", "entropy"), losses, strict=True):
+        expect(f"the metric {name}", update.result.get(name), expected, given)
+
+
+def gradient_norm(update):
+    return torch.cat([gradient.flatten() for gradient in update.gradients.values()]).norm()
+
+
+@check
+def test_gradient_clipping():
+    case = load(__file__, "actor_critic")
+    _, unclipped = one_update(case)
+    _, clipped = one_update(case, max_norm=0.01)
+    mistakes = {
+        "the gradient is not clipped between backward() and step()": gradient_norm(unclipped)
+    }
+    expect("the gradient's norm", gradient_norm(clipped), 0.01, {"max_norm": 0.01}, mistakes)
