@@ -5,6 +5,7 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 from torch.nn.functional import mse_loss
+from torch.nn.utils import clip_grad_norm_
 
 from rlcourse import ranks
 from rlcourse.fast import Adam, fast_update, predict
@@ -22,75 +23,101 @@ class Agent:
     def __init__(
         self, observations: Box, actions: Box | Discrete, config: Config, rng: np.random.Generator
     ) -> None:
-        self.config, self.rng = config, rng
+        self.config = config
+        self.rng = rng
         self.network = Network(observations, actions, config.hidden, config.std, config.encoder)
         self.network.to(config.device)
         self.distribution = self.network.distribution
-        self.optimizer = Adam(self.network.parameters(), config.lr, config.max_norm, eps=1e-5)
-        is_vector = len(observations.shape) == 1
-        self.normalizer = Normalizer(observations.shape) if config.normalize and is_vector else None
+        self.optimizer = Adam(self.network.parameters(), lr=config.lr, eps=1e-5)
+        self.normalizer = None
+        if config.normalize and len(observations.shape) == 1:  # the network scales images itself
+            self.normalizer = Normalizer(observations.shape)
 
-    def inputs(self, observation: np.ndarray) -> np.ndarray:
-        return self.normalizer.scale(observation) if self.normalizer else observation
+    def normalize(self, observation: np.ndarray) -> np.ndarray:
+        if self.normalizer is None:
+            return observation
+        return self.normalizer.scale(observation)
 
     def act(self, observation: np.ndarray) -> np.ndarray:
-        """The likeliest action for each row of observations."""
-        return self.distribution.mode(predict(self.network.actor, self.inputs(observation)))
+        """The most likely action for each row of observations."""
+        outputs = predict(self.network.actor, self.normalize(observation))
+        return self.distribution.mode(outputs)
 
     def explore(self, observation: np.ndarray) -> np.ndarray:
-        """A draw from the policy for each row of observations."""
-        outputs = predict(self.network.actor, self.inputs(observation))
+        """An action sampled from the policy for each row of observations."""
+        outputs = predict(self.network.actor, self.normalize(observation))
         return self.distribution.sample(outputs, self.rng)
 
     @torch.no_grad()
     def prepare(self, rollout: Steps) -> Samples:
-        """Judge a rollout with the weights that played it, before any update changes them."""
-        observation, action, next_observation = (
-            x.flatten(0, 1).numpy()
-            for x in (rollout.observation, rollout.action, rollout.next_observation)
-        )
-        observation, next_observation = self.inputs(observation), self.inputs(next_observation)
-        value, next_value = (
-            predict(self.network.critic, x).reshape(rollout.reward.shape)
-            for x in (observation, next_observation)
-        )
-        ends = rollout.terminated.numpy(), rollout.truncated.numpy()
-        gamma, lam = self.config.gamma, self.config.lam
-        advantage = advantages(rollout.reward.numpy(), value, next_value, *ends, gamma, lam)
-        outputs = predict(self.network.actor, observation)
+        """Compute what stays fixed over the epochs, with the weights that collected the rollout."""
+        device = self.config.device
+        length, environments = rollout.reward.shape
 
-        columns = observation, action, outputs, advantage.ravel(), (value + advantage).ravel()
-        seen, taken, old, *targets = (
-            torch.as_tensor(x, device=self.config.device) for x in columns
+        # The networks take a flat batch, (time * environments, ...).
+        observation = self.normalize(rollout.observation.flatten(0, 1).numpy())
+        next_observation = self.normalize(rollout.next_observation.flatten(0, 1).numpy())
+        action = rollout.action.flatten(0, 1).to(device)
+
+        # GAE runs along time, so it takes (time, environments).
+        value = predict(self.network.critic, observation).reshape(length, environments)
+        next_value = predict(self.network.critic, next_observation).reshape(length, environments)
+        advantage = advantages(
+            reward=rollout.reward.numpy(),
+            value=value,
+            next_value=next_value,
+            terminated=rollout.terminated.numpy(),
+            truncated=rollout.truncated.numpy(),
+            gamma=self.config.gamma,
+            lam=self.config.lam,
         )
-        return Samples(seen, taken, self.distribution.log_prob(old, taken), *targets)
+        returns = value + advantage
+
+        # log pi_old(a | s), for the denominator of the probability ratio.
+        old_outputs = torch.as_tensor(predict(self.network.actor, observation), device=device)
+        old_log_prob = self.distribution.log_prob(old_outputs, action)
+
+        return Samples(
+            observation=torch.as_tensor(observation, device=device),
+            action=action,
+            old_log_prob=old_log_prob,
+            advantage=torch.as_tensor(advantage.ravel(), device=device),
+            returns=torch.as_tensor(returns.ravel(), device=device),
+        )
 
     def loss(self, batch: Samples) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The whole loss; then the value's loss, the mean entropy and each log pi(a | s).
+        """The total loss; then the value loss, the mean entropy and each log pi(a | s).
 
         loss = clipped_loss with standardised advantages                             equation 9
                + config.value_weight * mean (returns - V(s))^2 - config.entropy_weight * entropy
         """
         outputs, value = self.network(batch.observation)
         log_prob = self.distribution.log_prob(outputs, batch.action)
-        loss = clipped_loss(
-            log_prob, batch.log_prob, standardise(batch.advantage), self.config.clip
-        )
+        advantage = standardise(batch.advantage)
+        policy_loss = clipped_loss(log_prob, batch.old_log_prob, advantage, self.config.clip)
         value_loss = mse_loss(value, batch.returns)
         entropy = self.distribution.entropy(outputs).mean()
-        loss = loss + self.config.value_weight * value_loss - self.config.entropy_weight * entropy
+        entropy_bonus = self.config.entropy_weight * entropy
+        loss = policy_loss + self.config.value_weight * value_loss - entropy_bonus
         return loss, value_loss, entropy, log_prob
 
     @fast_update
-    def gradients(self, batch: Samples) -> tuple[Tensor, ...]:
-        """Three figures to watch, and then the loss's gradient for each weight."""
+    def compute_gradients(self, batch: Samples) -> dict[str, Tensor]:
+        """Backpropagate the loss of one minibatch, and return its metrics."""
         loss, value_loss, entropy, log_prob = self.loss(batch)
-        gradients = torch.autograd.grad(loss, self.optimizer.parameters)
-        kl = 0.5 * mse_loss(log_prob.detach(), batch.log_prob)  # from the old policy, roughly
-        return value_loss.detach(), entropy.detach(), kl, *gradients
+        self.optimizer.zero_grad()
+        loss.backward()
+
+        # Half the mean squared log-ratio approximates the KL divergence from the old policy.
+        kl = 0.5 * mse_loss(log_prob.detach(), batch.old_log_prob)
+        return {"value_loss": value_loss.detach(), "entropy": entropy.detach(), "kl": kl}
 
     def learn(self, batch: Samples) -> dict[str, Tensor]:
-        """One step along the mean of all ranks' gradients."""
-        value_loss, entropy, kl, *gradients = self.gradients(batch)
-        self.optimizer.step(ranks.average(gradients))
-        return {"value_loss": value_loss, "entropy": entropy, "kl": kl}
+        """Take one gradient step, along the mean of all ranks' gradients. Return the metrics."""
+        metrics = self.compute_gradients(batch)
+        parameters = self.optimizer.param_groups[0]["params"]  # quicker than .parameters()
+        ranks.average_gradients(parameters)
+        if self.config.max_norm > 0:
+            clip_grad_norm_(parameters, self.config.max_norm)
+        self.optimizer.step()
+        return metrics

@@ -1,4 +1,4 @@
-"""PPO's objective (Schulman et al. 2017, equation 7)."""
+"""PPO's clipped surrogate objective (Schulman et al. 2017, equation 7)."""
 
 import torch
 from torch import Tensor
@@ -12,10 +12,13 @@ def standardise(advantage: Tensor) -> Tensor:
 
 
 def clipped_loss(log_prob: Tensor, old_log_prob: Tensor, advantage: Tensor, clip: float) -> Tensor:
-    """A policy loss that gains nothing once an action's probability has moved far enough.
+    """Minus the surrogate objective, which gains nothing once a ratio leaves the clip range.
 
     ratio = pi(a | s) / pi_old(a | s)
     loss = -mean of min(ratio * A, clip(ratio, 1 - clip, 1 + clip) * A)
     """
     ratio = (log_prob - old_log_prob).exp()
-    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+    unclipped = ratio * advantage
+    clipped = ratio.clamp(1 - clip, 1 + clip) * advantage
+    surrogate_objective = torch.minimum(unclipped, clipped).mean()
+    return -surrogate_objective

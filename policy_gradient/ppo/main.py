@@ -1,4 +1,4 @@
-"""Proximal policy optimisation: learn from each rollout many times, but never far."""
+"""Proximal policy optimisation: several epochs on each rollout, with a clipped objective."""
 
 from rlcourse import Run, launch
 from rlcourse.parts.rollout import Rollout
@@ -17,23 +17,24 @@ def train(config: Config, run: Run) -> None:
     rollout = Rollout(config.rollout, config.num_envs, envs.observation_space, envs.action_space)
     scaler = RewardScaler(config.num_envs, config.gamma)
     run.track(agent=agent, rollout=rollout, scaler=scaler)  # saved, restored and evaluated for us
+    schedule = SCHEDULES[config.schedule]
 
     for step in run.steps():
         rollout.add(envs.step_all(agent.explore(envs.observation)))
         if rollout.full:
-            raw = rollout.columns
             if config.normalize:
+                raw = rollout.columns
                 raw.reward[:] = scaler.scale(raw.reward, raw.terminated | raw.truncated)
-            samples = agent.prepare(rollout.take())
+            collected = rollout.take()
+            samples = agent.prepare(collected)
 
-            set_learning_rate(
-                agent.optimizer, SCHEDULES[config.schedule](config.lr, 0.0, step / config.steps)
-            )
+            set_learning_rate(agent.optimizer, schedule(config.lr, 0.0, step / config.steps))
             for _ in range(config.epochs):
                 for batch in minibatches(samples, config.minibatch_size, run.rng):
                     run.log_update(**agent.learn(batch))
-            if agent.normalizer:  # only now: the old policy saw the old statistics
-                agent.normalizer.observe(raw.observation.reshape(len(samples.action), -1))
+
+            if agent.normalizer is not None:  # only now: the old policy saw the old statistics
+                agent.normalizer.observe(collected.observation.flatten(0, 1).numpy())
 
     draw_steps(run)
 

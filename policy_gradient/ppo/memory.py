@@ -11,13 +11,20 @@ from torch import Tensor
 class Samples(NamedTuple):
     observation: Tensor  # (steps, ...), normalised
     action: Tensor
-    log_prob: Tensor  # (steps,), under the policy that acted
+    old_log_prob: Tensor  # (steps,), under the policy that acted
     advantage: Tensor  # (steps,)
-    returns: Tensor  # (steps,), the value's target
+    returns: Tensor  # (steps,), the value function's target
 
 
 def minibatches(samples: Samples, size: int, rng: np.random.Generator) -> Iterator[Samples]:
     """One epoch: every step once, in a new random order, `size` at a time and then the rest."""
-    order = torch.from_numpy(rng.permutation(len(samples.action))).to(samples.action.device)
+    permutation = rng.permutation(len(samples.action))
+    order = torch.from_numpy(permutation).to(samples.action.device)
     for rows in order.split(size):
-        yield Samples(*[column.index_select(0, rows) for column in samples])
+        yield Samples(  # index_select(0, rows) is a quicker [rows]
+            observation=samples.observation.index_select(0, rows),
+            action=samples.action.index_select(0, rows),
+            old_log_prob=samples.old_log_prob.index_select(0, rows),
+            advantage=samples.advantage.index_select(0, rows),
+            returns=samples.returns.index_select(0, rows),
+        )

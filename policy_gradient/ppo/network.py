@@ -1,4 +1,4 @@
-"""The policy and the value function: apart on vectors, and with a shared body on images."""
+"""The policy and the value function: separate on vectors, and with a shared body on images."""
 
 from typing import Literal
 
@@ -25,24 +25,28 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.distribution = distribution_for(actions, std)
-        shape = observations.shape
-        sizes = (shape[0], *hidden)
-        if len(shape) == 1:
-            body = orthogonal(hidden_layers(sizes, activation=nn.Tanh))
-            value_body = orthogonal(hidden_layers(sizes, activation=nn.Tanh))
+        layer_sizes = [observations.shape[0], *hidden]
+        width = layer_sizes[-1]
+        if len(observations.shape) == 1:
+            policy_body = orthogonal(hidden_layers(layer_sizes, activation=nn.Tanh))
+            value_body = orthogonal(hidden_layers(layer_sizes, activation=nn.Tanh))
         elif encoder == "nature":
-            body = value_body = orthogonal(nature_layers(shape, sizes[-1]))
-        else:  # an orthogonal start would grow with each residual block
-            body = value_body = impala_layers(shape, sizes[-1])
-        self.actor = nn.Sequential(
-            body,
-            orthogonal(nn.Linear(sizes[-1], self.distribution.outputs), 0.01),  # near uniform
-        )
-        self.critic = nn.Sequential(value_body, orthogonal(nn.Linear(sizes[-1], 1), 1))
+            policy_body = orthogonal(nature_layers(observations.shape, width))
+            value_body = policy_body
+        else:  # with orthogonal initialisation, activations would grow in each residual block
+            policy_body = impala_layers(observations.shape, width)
+            value_body = policy_body
+        # A small gain makes the first outputs near 0, and so the first policy near uniform.
+        policy_head = orthogonal(nn.Linear(width, self.distribution.outputs), gain=0.01)
+        value_head = orthogonal(nn.Linear(width, 1), gain=1)
+        self.actor = nn.Sequential(policy_body, policy_head)
+        self.critic = nn.Sequential(value_body, value_head)
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """The distribution's inputs (batch, outputs) and the values (batch,)."""
-        (body, policy_head), (value_body, value_head) = self.actor, self.critic
-        features = body(observation)
-        for_value = features if value_body is body else value_body(observation)
-        return policy_head(features), value_head(for_value).squeeze(1)
+        policy_body, policy_head = self.actor
+        value_body, value_head = self.critic
+        features = policy_body(observation)
+        is_shared = value_body is policy_body
+        value_features = features if is_shared else value_body(observation)
+        return policy_head(features), value_head(value_features).squeeze(1)

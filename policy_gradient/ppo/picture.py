@@ -1,4 +1,4 @@
-"""The lesson's picture: how far each rollout moved the policy, and how random that still is."""
+"""The lesson's picture: the KL divergence from the old policy, and the policy's entropy."""
 
 from rlcourse import Run, ranks
 from rlcourse.reporting import plots
@@ -11,8 +11,8 @@ def draw_steps(run: Run) -> None:
     steps = [row["step"] for row in rows]
     with plots.figure(run.folder / "steps.png", 2, (9, 3.4)) as (left, right):
         left.semilogy(steps, [max(row["kl"], 1e-6) for row in rows], marker=".")
-        left.set(title="distance from the policy that acted", ylabel="KL divergence, estimated")
+        left.set(title="KL divergence from the old policy", ylabel="approximate KL in nats")
         right.plot(steps, [row["entropy"] for row in rows], color="tab:orange", marker=".")
-        right.set(title="the policy's randomness", ylabel="entropy in nats")
+        right.set(title="the policy's entropy", ylabel="entropy in nats")
         for axes in (left, right):
             plots.step_axis(axes)

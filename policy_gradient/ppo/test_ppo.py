@@ -3,9 +3,11 @@
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
+from torch.nn.functional import mse_loss
 
 from rlcourse.checks import check, close, expect, load, pick, require
 from rlcourse.checks.fakes import fill, tensors
+from rlcourse.checks.updates import expect_descent, record_update
 
 from agent import Agent
 from clipping import clipped_loss, standardise
@@ -14,6 +16,8 @@ from gae import advantages
 from impala import Residual
 from memory import Samples, minibatches
 from normalizer import Normalizer, RewardScaler
+
+BATCH_FIELDS = ("action", "old_log_prob", "advantage", "returns")
 
 
 @check
@@ -28,7 +32,7 @@ def test_gae():
         "the trace is never cut": case["never_cut"],
         "the trace decays by lam, not gamma * lam": case["no_gamma"],
         "the trace decays by gamma, not gamma * lam": case["no_lambda"],
-        "these are the returns: the value is not taken off": case["advantage"] + case["value"],
+        "these are the returns: the value is not subtracted": case["advantage"] + case["value"],
     }
     found = advantages(*arrays, float(case["gamma"]), float(case["lam"]))
     expect("the advantage", found, case["advantage"], pick(case, "gamma", "lam", *names), mistakes)
@@ -79,29 +83,70 @@ def test_minibatches():
     require(first != second, "the order is the same in each epoch", order=first)
 
 
-@check
-def test_loss():
-    case = load(__file__, "clipped")
+def agent_and_batch(case, max_norm=0.0):
     settings = {name: float(case[name]) for name in ("clip", "value_weight", "entropy_weight")}
-    config = Config(device="cpu", hidden=(), **settings)
+    config = Config(device="cpu", hidden=(), max_norm=max_norm, **settings)
     agent = Agent(Box(0, 1, (4,)), Discrete(3), config, np.random.default_rng(0))
     fill(agent.network.actor[-1], case["logits"])
     fill(agent.network.critic[-1], case["value"])
-    names = "action", "old_log_prob", "advantage", "returns"
-    action, *rest = tensors(case, *names)
-    loss, value_loss, entropy, log_prob = agent.loss(Samples(torch.eye(4), action.long(), *rest))
-    given = pick(case, "logits", "value", *names) | settings
+    action, old_log_prob, advantage, returns = tensors(case, *BATCH_FIELDS)
+    return agent, Samples(torch.eye(4), action.long(), old_log_prob, advantage, returns)
+
+
+@check
+def test_loss():
+    case = load(__file__, "clipped")
+    agent, batch = agent_and_batch(case)
+    loss, value_loss, entropy, log_prob = agent.loss(batch)
+    given = pick(case, "logits", "value", *BATCH_FIELDS, "clip", "value_weight", "entropy_weight")
     expect("log pi(a | s)", log_prob, case["log_prob"], given)
-    expect("the value's loss", value_loss, case["value_loss"], given)
+    expect("the value loss", value_loss, case["value_loss"], given)
     expect("the entropy", entropy, case["entropy"], given)
     mistakes = {
-        "entropy is punished, not rewarded": case["entropy_punished"],
+        "the entropy is penalised, not rewarded": case["entropy_punished"],
         "the advantages are not standardised": case["raw_advantages"],
     }
-    expect("the whole loss", loss, case["total"], given, mistakes)
+    expect("the total loss", loss, case["total"], given, mistakes)
     heads = agent.network.actor[-1].weight, agent.network.critic[-1].weight
     gradients = torch.autograd.grad(loss, heads, allow_unused=True)
     require(all(x is not None for x in gradients), "no gradient reaches one of the two heads")
+
+
+@check
+def test_update():
+    case = load(__file__, "clipped")
+    agent, batch = agent_and_batch(case)
+    update = record_update(agent, lambda: agent.learn(batch))
+
+    logits, value = agent.network(batch.observation)
+    policy = torch.distributions.Categorical(logits=logits)
+    log_prob = policy.log_prob(batch.action)
+    (advantage,) = tensors(case, "standardised")
+    policy_term = clipped_loss(log_prob, batch.old_log_prob, advantage, agent.config.clip)
+    value_term = agent.config.value_weight * mse_loss(value, batch.returns)
+    bonus = agent.config.entropy_weight * policy.entropy().mean()
+    mistakes = {
+        "no gradient flows through the entropy bonus": policy_term + value_term,
+        "no gradient flows through the surrogate objective": value_term - bonus,
+    }
+    total = policy_term + value_term - bonus
+    expect_descent("the total loss", update, agent.network.parameters(), total, mistakes)
+
+    kl = 0.5 * np.mean((case["log_prob"] - case["old_log_prob"]) ** 2)
+    for name, expected in (pick(case, "value_loss", "entropy") | {"kl": kl}).items():
+        expect(f"the metric {name}", update.result[name], expected, {})
+
+
+def gradient_norm(max_norm):
+    agent, batch = agent_and_batch(load(__file__, "clipped"), max_norm)
+    update = record_update(agent, lambda: agent.learn(batch))
+    return torch.cat([gradient.flatten() for gradient in update.gradients.values()]).norm()
+
+
+@check
+def test_gradient_clipping():
+    mistakes = {"the gradient is not clipped between backward() and step()": gradient_norm(0.0)}
+    expect("the gradient's norm", gradient_norm(0.01), 0.01, {"max_norm": 0.01}, mistakes)
 
 
 @check
@@ -132,7 +177,7 @@ def test_reward_scaler():
     mistakes = {
         "the sum runs on into the next episode": case["never_reset"],
         "the sum starts again with each rollout": case["forgotten"],
-        "the spread is that of single rewards, not of their sum": case["by_rewards"],
+        "the standard deviation is that of single rewards, not of their sum": case["by_rewards"],
     }
     given = pick(case, "gamma", "reward", "ended") | {"rollouts": "two, of two steps each"}
     scaled = scaler.scale(reward[2:], ended[2:])

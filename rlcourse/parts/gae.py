@@ -21,8 +21,11 @@ def advantages(
     next_value_t is the value of step t's own next observation, even at the end of an episode.
     A_(t+1) counts as 0 after the last row, and where the episode ended at t for either reason.
     """
-    advantage = reward + gamma * next_value * ~terminated - value
-    carry = np.float32(gamma * lam) * ~(terminated | truncated)
+    td_error = reward + gamma * next_value * ~terminated - value  # delta
+    ended = terminated | truncated
+    decay = np.float32(gamma * lam) * ~ended
+
+    advantage = td_error.copy()  # already right in the last row
     for t in reversed(range(len(reward) - 1)):
-        advantage[t] += carry[t] * advantage[t + 1]
+        advantage[t] += decay[t] * advantage[t + 1]
     return advantage

@@ -1,5 +1,5 @@
 # Synced copy of policy_gradient/ppo/normalizer.py; edit that file.
-"""Running statistics that bring observations and rewards to a size that networks learn well."""
+"""Observation normalisation and reward scaling, by running means and variances."""
 
 import numpy as np
 
@@ -11,8 +11,11 @@ TINY = 1e-8  # added to a variance, for a feature that never moves
 
 class Normalizer:
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self.count, self.mean, self.variance = 0, np.zeros(shape), np.ones(shape)
-        self.shift, self.stretch = np.zeros(shape, np.float32), np.ones(shape, np.float32)
+        self.count = 0
+        self.mean = np.zeros(shape)
+        self.variance = np.ones(shape)
+        self.shift = np.zeros(shape, np.float32)  # the mean, as float32
+        self.stretch = np.ones(shape, np.float32)  # 1 / standard deviation, as float32
 
     def merge(self, count: int, mean: np.ndarray, variance: np.ndarray) -> None:
         """Take in another `count` rows with this mean and variance (Chan et al. 1979).
@@ -22,27 +25,31 @@ class Normalizer:
         new variance = (1 - share) * self.variance + share * variance + share * (1 - share) * gap^2
         """
         self.count += count
-        share, gap = count / self.count, mean - self.mean
+        share = count / self.count
+        gap = mean - self.mean
         self.mean = self.mean + share * gap
         self.variance = (1 - share) * (self.variance + share * gap**2) + share * variance
 
     def observe(self, rows: np.ndarray) -> None:
         """Count these rows and those of the other ranks, so that all ranks scale alike."""
         rows = rows.astype(float)
-        for moments in ranks.gather((len(rows), rows.mean(0), rows.var(0))):
-            self.merge(*moments)
-        self.shift[...], self.stretch[...] = self.mean, (self.variance + TINY) ** -0.5
+        moments = (len(rows), rows.mean(0), rows.var(0))
+        for count, mean, variance in ranks.gather(moments):
+            self.merge(count, mean, variance)
+        self.shift[...] = self.mean
+        self.stretch[...] = (self.variance + TINY) ** -0.5
 
     def scale(self, rows: np.ndarray) -> np.ndarray:
         """Standardise float32 rows, as float32. This never changes the statistics.
 
         clip((x - self.shift) * self.stretch, -LIMIT, LIMIT),  which are the mean and 1 / std
         """
-        return np.minimum(np.maximum((rows - self.shift) * self.stretch, -LIMIT), LIMIT)
+        standardised = (rows - self.shift) * self.stretch
+        return np.minimum(np.maximum(standardised, -LIMIT), LIMIT)  # a quicker np.clip
 
 
 class RewardScaler:
-    """Divides rewards by the spread of their discounted sum, so that values stay near 1 in size."""
+    """Divides rewards by the standard deviation of their discounted sum, to keep values small."""
 
     def __init__(self, environments: int, gamma: float) -> None:
         self.gamma = gamma
@@ -53,12 +60,13 @@ class RewardScaler:
         """Scale a rollout's rewards, (time, environments), once `self.sums` has observed each R_t.
 
         R_t = gamma * R_(t-1) + r_t,  carried in self.running, and 0 again after an episode ends
-        result = clip(r * self.sums.stretch, -LIMIT, LIMIT). Taking off a mean changes the task.
+        result = clip(r * self.sums.stretch, -LIMIT, LIMIT). Subtracting a mean changes the task.
         """
         sums = np.zeros(reward.shape)
-        for t, goes_on in enumerate(~ended):
+        continues = ~ended
+        for t in range(len(reward)):
             sums[t] = self.gamma * self.running + reward[t]
-            self.running = sums[t] * goes_on
+            self.running = sums[t] * continues[t]
         self.sums.observe(sums.ravel())
         return (reward * self.sums.stretch).clip(-LIMIT, LIMIT)
 
