@@ -21,39 +21,39 @@ class Config(Settings):
     steps: Count = 200_000
     """Environment steps, summed over environments."""
     num_envs: Few = 16
-    """Environments stepped side by side."""
+    """Parallel environments."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers. The last is the recurrent cell's."""
     cell: Cell = "gru"
     """The recurrent cell. With none, an ordinary layer takes its place."""
     sequence_length: Few = 8
-    """Steps that a gradient flows back through. It divides --rollout and --minibatch-size."""
+    """Steps of backpropagation through time. It divides --rollout and --minibatch-size."""
     lr: Positive = 3e-3
-    """Adam's step size at first."""
+    """The initial learning rate."""
     schedule: Schedule = "linear"
-    """How the step size falls to 0 over the run, if it does."""
+    """The learning rate schedule: constant, or a decay to 0 over the run."""
     gamma: Fraction = 0.98
-    """The discount."""
+    """The discount factor."""
     lam: Fraction = 0.9
-    """GAE's lambda. At 0 advantages trust the critic, and at 1 the real rewards."""
+    """GAE's lambda. 0 gives one-step TD errors, and 1 gives returns minus values."""
     rollout: Count = 64
-    """Steps of each environment between bursts of updates."""
+    """The rollout length: steps of each environment between rounds of updates."""
     epochs: Few = 4
-    """Passes over each rollout."""
+    """Epochs: passes over each rollout."""
     minibatch_size: Count = 256
-    """Steps in each update."""
+    """The minibatch size: steps in each update."""
     clip: Positive = 0.2
-    """An action's probability gains nothing from moving by more than this share."""
+    """The clip range: the surrogate objective clips probability ratios to 1 +/- this."""
     value_weight: NonNegative = 0.5
-    """The weight of the value's loss."""
+    """The value loss coefficient."""
     entropy_weight: NonNegative = 0.0
-    """The weight of the entropy bonus."""
+    """The entropy bonus coefficient."""
     max_norm: NonNegative = 0.5
-    """A longer gradient is shortened to this. With 0, none is."""
+    """The maximum norm for gradient clipping. 0 turns clipping off."""
     std: Positive = 0.6
-    """The first standard deviation of continuous actions, whose bounds are -1 and 1."""
+    """The initial standard deviation of continuous actions, whose bounds are -1 and 1."""
     normalize: bool = True
-    """Scale observations and rewards by running statistics. Scores stay raw."""
+    """Normalise observations and rewards by running statistics. Scores stay raw."""
 
     def as_baseline(self) -> Self:
         """No recurrence: each action rests on the present observation alone."""

@@ -1,4 +1,4 @@
-"""PPO with a memory, for tasks in which one observation is not enough."""
+"""PPO with a recurrent network, for partially observable tasks."""
 
 from rlcourse import Run, launch
 from rlcourse.parts.normalizer import RewardScaler
@@ -18,6 +18,8 @@ def train(config: Config, run: Run) -> None:
     scaler = RewardScaler(config.num_envs, config.gamma)
     states = States(config.rollout, agent.initial_state(config.num_envs))
     run.track(agent=agent, rollout=rollout, scaler=scaler, states=states)
+    schedule = SCHEDULES[config.schedule]
+    sequences_per_batch = config.minibatch_size // config.sequence_length
 
     for step in run.steps():
         action, state = agent.explore(envs.observation, states.current)
@@ -25,21 +27,19 @@ def train(config: Config, run: Run) -> None:
         states.advance(rollout.time, state, steps.terminated | steps.truncated)
         rollout.add(steps)
         if rollout.full:
-            raw = rollout.columns
             if config.normalize:
+                raw = rollout.columns
                 raw.reward[:] = scaler.scale(raw.reward, raw.terminated | raw.truncated)
-            samples = agent.prepare(rollout.take(), states.before)
+            collected = rollout.take()
+            samples = agent.prepare(collected, states.before)
 
-            set_learning_rate(
-                agent.optimizer, SCHEDULES[config.schedule](config.lr, 0.0, step / config.steps)
-            )
-            sequences = config.minibatch_size // config.sequence_length
+            set_learning_rate(agent.optimizer, schedule(config.lr, 0.0, step / config.steps))
             for _ in range(config.epochs):
-                for batch in minibatches(samples, sequences, run.rng):
-                    value_loss, entropy, kl = agent.learn(batch)
-                    run.log_update(value_loss=value_loss, entropy=entropy, kl=kl)
-            if agent.normalizer:  # only now: the old policy saw the old statistics
-                agent.normalizer.observe(raw.observation.reshape(samples.ended.numel(), -1))
+                for batch in minibatches(samples, sequences_per_batch, run.rng):
+                    run.log_update(**agent.learn(batch))
+
+            if agent.normalizer is not None:  # only now: the old policy saw the old statistics
+                agent.normalizer.observe(collected.observation.flatten(0, 1).numpy())
 
     draw_memory(agent, run.episode(500), run.folder / "memory.png")
 

@@ -1,4 +1,4 @@
-"""A rollout, cut into short sequences that keep their order and their first recurrent state."""
+"""A rollout, cut into short sequences that keep their order and their first hidden state."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,16 +14,16 @@ class Samples(NamedTuple):
     """Each is (time, sequences, ...)."""
 
     observation: Tensor  # normalised
-    state: Tensor  # what the agent remembered before that observation
+    state: Tensor  # the hidden state before that observation
     ended: Tensor  # the step was its episode's last
     action: Tensor
-    log_prob: Tensor  # under the policy that acted
+    old_log_prob: Tensor  # under the policy that acted
     advantage: Tensor
-    returns: Tensor  # the value's target
+    returns: Tensor  # the value function's target
 
 
 class States:
-    """What the agent remembers in each environment: now, and before each step of the rollout."""
+    """The hidden state of each environment: now, and before each step of the rollout."""
 
     def __init__(self, length: int, initial: np.ndarray) -> None:
         self.current = initial  # (environments, state_size)
@@ -42,16 +42,26 @@ class States:
         self.current[:] = 0
 
 
-def cut(column: Tensor, length: int) -> Tensor:
+def to_sequences(column: Tensor, length: int) -> Tensor:
     """Cut (time, environments, ...) into (length, sequences, ...). `length` divides the time.
 
     The sequences are each environment's first `length` steps, then each one's next, and so on.
     """
-    return torch.cat(column.split(length), 1)
+    chunks = column.split(length)  # each (length, environments, ...)
+    return torch.cat(chunks, dim=1)
 
 
 def minibatches(samples: Samples, size: int, rng: np.random.Generator) -> Iterator[Samples]:
     """One epoch: every sequence once and whole, in a new random order, `size` at a time."""
-    order = torch.from_numpy(rng.permutation(samples.action.shape[1])).to(samples.action.device)
+    permutation = rng.permutation(samples.action.shape[1])
+    order = torch.from_numpy(permutation).to(samples.action.device)
     for sequences in order.split(size):
-        yield Samples(*[column.index_select(1, sequences) for column in samples])
+        yield Samples(  # index_select(1, sequences) is a quicker [:, sequences]
+            observation=samples.observation.index_select(1, sequences),
+            state=samples.state.index_select(1, sequences),
+            ended=samples.ended.index_select(1, sequences),
+            action=samples.action.index_select(1, sequences),
+            old_log_prob=samples.old_log_prob.index_select(1, sequences),
+            advantage=samples.advantage.index_select(1, sequences),
+            returns=samples.returns.index_select(1, sequences),
+        )

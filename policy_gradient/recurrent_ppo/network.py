@@ -1,4 +1,4 @@
-"""A network with a memory: a recurrent cell between the observation and the two heads."""
+"""A recurrent network: a GRU or LSTM cell between the observation and the two heads."""
 
 from typing import Literal
 
@@ -23,40 +23,60 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.distribution = distribution_for(actions, std)
-        *sizes, self.width = (observations.shape[0], *hidden)
-        self.body = orthogonal(hidden_layers(sizes, activation=nn.Tanh))
-        kind = {"gru": nn.GRUCell, "lstm": nn.LSTMCell, "none": nn.Linear}[cell]
-        self.cell = kind(sizes[-1], self.width)
-        self.state_size = self.width * (2 if cell == "lstm" else 1)
-        sizes = [self.width, self.width]
-        self.policy_head = perceptron(sizes, self.distribution.outputs, 0.01)  # near uniform
-        self.value_head = perceptron(sizes, 1)
+        layer_sizes = [observations.shape[0], *hidden]
+        self.width = layer_sizes.pop()  # the last size is the cell's
+        self.body = orthogonal(hidden_layers(layer_sizes, activation=nn.Tanh))
 
-    def remember(self, features: Tensor, state: Tensor) -> Tensor:
-        """One step of the cell. An LSTM's state is its output and its cell, side by side."""
+        features = layer_sizes[-1]
+        self.cell: nn.Module
+        if cell == "gru":
+            self.cell = nn.GRUCell(features, self.width)
+            self.state_size = self.width
+        elif cell == "lstm":
+            self.cell = nn.LSTMCell(features, self.width)
+            self.state_size = 2 * self.width
+        else:
+            self.cell = nn.Linear(features, self.width)
+            self.state_size = self.width
+
+        head_sizes = [self.width, self.width]
+        # A small gain makes the first outputs near 0, and so the first policy near uniform.
+        self.policy_head = perceptron(head_sizes, self.distribution.outputs, gain=0.01)
+        self.value_head = perceptron(head_sizes, 1)
+
+    def step(self, features: Tensor, state: Tensor) -> Tensor:
+        """The hidden state after one step of the cell. An LSTM's holds h and c, side by side."""
         if isinstance(self.cell, nn.LSTMCell):
-            return torch.cat(self.cell(features, state.chunk(2, 1)), 1)
+            h, c = state.chunk(2, dim=1)
+            h, c = self.cell(features, (h, c))
+            return torch.cat([h, c], dim=1)
         if isinstance(self.cell, nn.GRUCell):
             return self.cell(features, state)
-        return self.cell(features).tanh()
+        return self.cell(features).tanh()  # no recurrence
 
     def unroll(self, features: Tensor, state: Tensor, ended: Tensor) -> Tensor:
-        """The state after each step of some sequences, shape (time, sequences, state_size).
+        """The hidden state after each step of some sequences, shape (time, sequences, state_size).
 
-        h_t = self.remember(features_t, h_(t-1) * (1 - ended_(t-1))),  starting from `state`
-        `ended`, (time, sequences), marks an episode's last step: the next must not remember it.
+        h_t = self.step(features_t, h_(t-1) * (1 - ended_(t-1))),  starting from `state`
+        `ended`, (time, sequences), marks an episode's last step: its state must not reach the next.
         """
         states = []
-        for now, goes_on in zip(features, ~ended.unsqueeze(2), strict=True):
-            states.append(self.remember(now, state))
-            state = states[-1] * goes_on
+        continues = ~ended.unsqueeze(2)
+        for step_features, mask in zip(features, continues, strict=True):
+            state = self.step(step_features, state)
+            states.append(state)
+            state = state * mask
         return torch.stack(states)
+
+    def cell_output(self, state: Tensor) -> Tensor:
+        """What the heads read: all of a GRU's hidden state, and the h of an LSTM's."""
+        return state[:, : self.width]
 
     def heads(self, state: Tensor) -> tuple[Tensor, Tensor]:
         """The distribution's inputs (batch, outputs) and the values (batch,)."""
-        output = state[:, : self.width]
+        output = self.cell_output(state)
         return self.policy_head(output), self.value_head(output).squeeze(1)
 
     def forward(self, observation: Tensor, state: Tensor) -> Tensor:
-        """The state after one more observation."""
-        return self.remember(self.body(observation), state)
+        """The hidden state after one more observation."""
+        return self.step(self.body(observation), state)
