@@ -15,6 +15,7 @@ class Config(Settings):
     actions = "either"
     images = True
     fixed_evaluation_seeds = True
+    stochastic = True
 
     steps: Count = 150_000
     """Environment steps, summed over environments."""

@@ -11,6 +11,7 @@ from hill import HILL
 @dataclass(frozen=True)
 class Config(Settings):
     fixed_evaluation_seeds = True
+    stochastic = True
 
     env: str = HILL
     """A Gymnasium id, or module:Id for an environment of your own."""

@@ -18,6 +18,7 @@ class Config(Settings):
     actions = "either"
     images = True
     fixed_evaluation_seeds = True
+    stochastic = True
 
     steps: Count = 60_000
     """Environment steps, summed over environments and ranks."""

@@ -15,6 +15,7 @@ from wrappers import HIDDEN_VELOCITIES
 class Config(Settings):
     actions = "either"
     fixed_evaluation_seeds = True
+    stochastic = True
 
     env: str = HIDDEN_VELOCITIES
     """A Gymnasium id, or module:Id for an environment of your own."""

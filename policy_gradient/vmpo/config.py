@@ -11,6 +11,7 @@ from rlcourse.settings import Count, Few, Fraction, Positive, Settings, Workload
 class Config(Settings):
     actions = "either"
     fixed_evaluation_seeds = True
+    stochastic = True
 
     steps: Count = 400_000
     """Environment steps, summed over environments."""

@@ -11,6 +11,7 @@ class Config(Settings):
     actions = "either"
     compiles = False
     fixed_evaluation_seeds = True
+    stochastic = True
 
     steps: Count = 60_000
     """Environment steps, summed over environments."""

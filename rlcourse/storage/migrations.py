@@ -17,6 +17,19 @@ RENAMED = {
         "habit": "repeater",
         "fresh": "local_sums",
     },
+    "policy_gradient/curiosity": {
+        "inverse": "inverse_model",
+        "ahead": "forward_model",
+        "surprise": "prediction_error",
+    },
+    "policy_gradient/option_critic": {
+        "optimizers.0": "actor_optimizer",
+        "optimizers.1": "critic_optimizer",
+        "optimizers.2": "termination_optimizer",
+        "ending": "termination",
+        "endings": "termination_critic",
+    },
+    "policy_gradient/vmpo": {"limits": "kl_bounds"},
     "policy_gradient/discrete_sac": {"image_loss": "reconstruction_loss"},
     "world_models/dreamer": {"image_loss": "reconstruction_loss"},
     "world_models/gp_dynamics": {"fitter": "model_optimizer"},
@@ -68,6 +81,9 @@ def _convert(node: Any, names: Mapping[str, str]) -> Any:
             return _adam(fields)
         case ["object", [kind, fields]]:
             fields = {renamed(name): _convert(item, names) for name, item in fields.items()}
+            for name in [name for name in fields if f"{name}.0" in names]:  # a list, taken apart
+                items = fields.pop(name)[1]
+                fields |= {names[f"{name}.{place}"]: item for place, item in enumerate(items)}
             return ["object", [home(*kind), fields]]
         case ["record", [kind, items]]:
             return ["record", [home(*kind), [_convert(item, names) for item in items]]]

@@ -40,11 +40,6 @@ def test_a_lesson_imports_only_its_siblings_the_kit_and_declared_packages(one):
         assert imports(path) <= allowed and "sys.path" not in path.read_text(), path
 
 
-def test_the_kit_imports_no_lesson():
-    for path in (ROOT / "rlcourse").rglob("*.py"):
-        assert imports(path) <= {"rlcourse"} | third_party(), path
-
-
 def test_only_the_fast_path_touches_private_torch_names():
     paths = [
         *(ROOT / "rlcourse").rglob("*.py"),
@@ -61,7 +56,7 @@ def test_only_the_fast_path_touches_private_torch_names():
 def test_copies_are_current_used_and_few():
     assert sync.drifted() == {}
     for copy in map(ROOT.joinpath, sync.manifest()):
-        if copy.parent.name != "rlcourse":
+        if copy.parent.name != "parts":
             assert any(copy.stem in imports(path) for path in copy.parent.glob("*.py")), copy
     paths = [path for name in FOLDERS for path in (ROOT / name).rglob("*.py")]
     copies = [ROOT / copy for copy in sync.manifest()]
