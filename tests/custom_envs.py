@@ -11,10 +11,10 @@ from gymnasium import spaces
 class Count(gym.Env):
     """Counts up from a random start, in one array that it reuses. The first action earns 1."""
 
-    def __init__(self, dtype=np.float32, first_action=0, end=None, nan_after=None):
-        self.observation_space = spaces.Box(0, 120, (2,), dtype)
-        self.action_space = spaces.Discrete(2, start=first_action)
-        self.array = np.zeros(2, dtype)
+    def __init__(self, end=None, nan_after=None):
+        self.observation_space = spaces.Box(0, 120, (2,))
+        self.action_space = spaces.Discrete(2)
+        self.array = np.zeros(2, np.float32)
         self.end, self.nan_after, self.total = end, nan_after, 0
 
     def reset(self, *, seed=None, options=None):
@@ -26,23 +26,58 @@ class Count(gym.Env):
         assert self.action_space.contains(action)
         self.array[0] += 1
         self.total += 1
-        reward = float(action == self.action_space.start)
+        reward = float(action == 0)
         if self.nan_after and self.total > self.nan_after:
             reward = np.nan
         return self.array, reward, bool(self.array[0] == self.end), False, {}
 
 
+class Route(gym.Env):
+    """Five forks, the present one marked in an array that it reuses. A correct turn earns 1."""
+
+    TURNS = (0, 0, 1, 0, 1)
+
+    def __init__(self, dtype, first_action):
+        self.observation_space = spaces.Box(0, 1, (len(self.TURNS) + 1,), dtype)
+        self.action_space = spaces.Discrete(2, start=first_action)
+        self.array = np.zeros(self.observation_space.shape, dtype)
+
+    def move_to(self, place):
+        self.place = place
+        self.array[:] = 0
+        self.array[place] = 1
+        return self.array
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.move_to(0), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        reward = float(action == self.action_space.start + self.TURNS[self.place])
+        return self.move_to(self.place + 1), reward, False, False, {}
+
+
 class Spaces(gym.Env):
-    def __init__(self, observations, actions=None):
+    """Random observations. The action `answer(observation)` earns 1, and any other 0."""
+
+    def __init__(self, observations, actions=None, answer=lambda observation: 0):
         self.observation_space, self.action_space = observations, actions or spaces.Discrete(2)
+        self.answer = answer
+
+    def observe(self):
+        observation = self.observation_space.sample()
+        self.wanted = int(self.answer(observation))
+        return observation
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.observation_space.seed(seed)
-        return self.observation_space.sample(), {}
+        return self.observe(), {}
 
     def step(self, action):
-        return self.observation_space.sample(), 1.0, False, False, {}
+        reward = float(action == self.wanted)
+        return self.observe(), reward, False, False, {}
 
 
 class Unseeded(Count):
@@ -82,14 +117,26 @@ BOX = spaces.Box(0, 1, (2,))
 register("Count", Count)
 register("Ending", Count, end=3)
 register("Endless", Count, limit=None)
-register("Bytes", Count, dtype=np.uint8, first_action=-1)
-register("Doubles", Count, dtype=np.float64, first_action=7)
+register("Bytes", Route, dtype=np.uint8, first_action=-1)
+register("Doubles", Route, dtype=np.float64, first_action=7)
 register("Nan", Count, nan_after=700)
 register("Unseeded", Unseeded, limit=7)
 register("Buggy", Buggy)
 register("Signalling", Signalling, limit=50)
-register("Cells", Spaces, observations=spaces.Discrete(4, start=-2))
-register("Nested", Spaces, observations=spaces.Dict(a=BOX, b=spaces.Tuple([spaces.Discrete(3)])))
+register(
+    "Cells",
+    Spaces,
+    observations=spaces.Discrete(4, start=-2),
+    actions=spaces.Discrete(4),
+    answer=lambda cell: cell + 2,
+)
+register(
+    "Nested",
+    Spaces,
+    observations=spaces.Dict(a=BOX, b=spaces.Tuple([spaces.Discrete(3)])),
+    actions=spaces.Discrete(3),
+    answer=lambda observation: observation["b"][0],
+)
 register("Image", Spaces, observations=spaces.Box(0, 255, (8, 8, 3), np.uint8))
 register("Words", Spaces, observations=spaces.Text(4))
 register("Buttons", Spaces, observations=BOX, actions=spaces.MultiBinary(2))

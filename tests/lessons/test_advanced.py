@@ -153,8 +153,14 @@ def test_the_goal_moves_half_way_and_no_earlier_agent_is_kept(main, tmp_path, mo
 
 @pytest.mark.parametrize("name", ["r2d1", "discrete_sac", "vmpo", "curiosity", "option_critic"])
 def test_a_learners_own_environment_is_learned(name, main, tmp_path):
-    assert main(name, *SMOKE, "--env", "custom_envs:Nested-v0", "--out", "run").code == 0
-    assert summary(tmp_path / "run")["score"] == 5
+    longer = {
+        "r2d1": ("--steps", 4000, "--lr", 0.01, "--n-step", 1),
+        "option_critic": ("--steps", 10_240),
+    }
+    flags = ("--gamma", 0.1, "--eval-episodes", 10, "--final-episodes", 10, *longer.get(name, ()))
+    assert main(name, *SMOKE, *flags, "--env", "custom_envs:Nested-v0", "--out", "run").code == 0
+    assert summary(tmp_path / "run")["score"] == 5  # guessing earns 5 / 3
+    assert float(metrics(tmp_path / "run")[-1]["score"]) == 5
 
 
 @pytest.mark.parametrize(

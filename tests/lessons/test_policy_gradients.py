@@ -12,6 +12,7 @@ import torch
 from rlcourse.envs.adapter import Env, _plain_image
 from rlcourse.parts import gae, normalizer, schedules
 from rlcourse.parts.transitions import Steps
+from rlcourse.settings import Settings
 from rlcourse.training import hardware
 from rlcourse.training.launch import rehearse
 from tests.harness import metrics, module, summary
@@ -29,9 +30,11 @@ LONGER = {
 
 
 def trained(main, tmp_path, name, env, *flags):
+    """The lower of a run's final score and its last evaluation."""
     result = main(name, *SMOKE, *LONGER[name], "--env", env, *flags, "--out", "run")
     assert result.code == 0, result.output
-    return summary(tmp_path / "run")["score"]
+    last_evaluation = float(metrics(tmp_path / "run")[-1]["score"])
+    return min(summary(tmp_path / "run")["score"], last_evaluation)
 
 
 def saved_agent(name, folder, **settings):
@@ -43,7 +46,10 @@ def saved_agent(name, folder, **settings):
 
 @pytest.mark.parametrize("name", ON_POLICY + OFF_POLICY)
 def test_lopsided_action_bounds_are_learned(name, main, tmp_path):
-    assert trained(main, tmp_path, name, "custom_envs:Lopsided-v0") > -3  # the centre earns -12.5
+    # A wide Gaussian is often clipped at the bounds, which draws its mean away from the spot.
+    flags = ("--std", 0.2) if name in ON_POLICY else ()
+    score = trained(main, tmp_path, name, "custom_envs:Lopsided-v0", *flags)
+    assert score > -3  # the centre earns -12.5
 
 
 @pytest.mark.slow
@@ -59,10 +65,24 @@ def test_unbounded_actions_are_learned_by_a_gaussian_and_refused_by_tanh(main, t
         assert "finite bounds" in output and "policy_gradient/ppo" in output
 
 
+@pytest.mark.parametrize("name", ["Bytes", "Doubles", "Cells", "Nested"])
+def test_random_and_constant_actions_clearly_miss_a_score_of_five(name):
+    env, rng = Env(Settings(env=f"custom_envs:{name}-v0")), np.random.default_rng(0)
+
+    def score(choices, seed):
+        env.reset(seed)
+        return sum(env.step(rng.choice(choices))[1] for _ in range(5))
+
+    actions = list(range(env.action_space.n))
+    for choices in [actions, *([action] for action in actions)]:
+        assert 0 < np.mean([score(choices, seed) for seed in range(50)]) <= 3
+
+
 @pytest.mark.parametrize("name", ON_POLICY)
 @pytest.mark.parametrize("env", ["Doubles", "Nested"])
-def test_discrete_spaces_of_any_kind_work(name, env, main, tmp_path):
-    assert trained(main, tmp_path, name, f"custom_envs:{env}-v0", "--steps", 3072) == 5
+def test_discrete_spaces_of_any_kind_are_learned(name, env, main, tmp_path):
+    flags = ("--steps", 3072, "--eval-episodes", 10)
+    assert trained(main, tmp_path, name, f"custom_envs:{env}-v0", *flags) == 5
 
 
 @pytest.mark.parametrize(
@@ -148,7 +168,7 @@ def test_values_bootstrap_through_a_time_limit(name, main, tmp_path):
         "vpg": lambda: agent.network.value(x),
         "a2c": lambda: agent.network(x)[1],
         "ppo": lambda: agent.network(x)[1],
-        "recurrent_ppo": lambda: agent.judge(x, x, torch.zeros(1, 64))[1],
+        "recurrent_ppo": lambda: agent.evaluate_steps(x, x, torch.zeros(1, 64))[1],
     }.get(name, lambda: agent.critics[0](x, 0 * x))()
     assert value.item() == pytest.approx(4, abs=0.5)
 
@@ -207,7 +227,7 @@ def test_a_clipped_reward_is_learned_from_and_the_raw_one_is_scored():
 @pytest.mark.skipif(not importlib.util.find_spec("mujoco"), reason="no mujoco")
 @pytest.mark.parametrize(("name", "preset"), [("ppo", "hopper"), ("sac", "halfcheetah")])
 def test_mujoco_runs_resumes_and_leaves_no_log(name, preset, main, tmp_path, monkeypatch):
-    monkeypatch.setattr("rlcourse.film.MOST_FRAMES", 2)
+    monkeypatch.setattr("rlcourse.reporting.video.MOST_FRAMES", 2)
     env = module(name, "main").PRESETS[preset].env
     assert main(name, *SMOKE, "--env", env, "--out", "run").code == 0
     whole = metrics(tmp_path / "run")

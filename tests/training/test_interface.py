@@ -96,9 +96,11 @@ def test_updates_follow_environment_steps_however_many_environments(lesson, main
 @pytest.mark.parametrize("lesson", REPLAY_LESSONS)
 @pytest.mark.parametrize("env", ["Bytes", "Doubles", "Cells", "Nested"])
 def test_a_learners_own_environment_works(lesson, env, main, tmp_path):
-    result = main(lesson, *QUICK, "--env", f"custom_envs:{env}-v0", "--out", "run")
+    flags = ("--steps", 600, "--gamma", 0.5, "--lr", 0.01, "--eval-episodes", 10)
+    result = main(lesson, *SMOKE, *flags, "--env", f"custom_envs:{env}-v0", "--out", "run")
     assert result.code == 0 and "no GIF" in result.output
-    assert summary(tmp_path / "run")["score"] == 5  # the best possible
+    assert summary(tmp_path / "run")["score"] == 5  # the best possible; guessing earns 3 at most
+    assert float(metrics(tmp_path / "run")[-1]["score"]) == 5
 
 
 def test_edge_settings_still_run(main):
