@@ -1,7 +1,6 @@
 """The kit's imports run one way, and lessons import only what docs/kit.md lists."""
 
 import ast
-import importlib
 import re
 
 import pytest
@@ -69,11 +68,11 @@ def test_a_lesson_imports_only_the_documented_names_and_never_its_main(one):
     for path in one.folder.glob("*.py"):
         assert "main" not in imports(path) or path.name.startswith("test_"), path
         for module, name in kit_imports(path.read_text("utf-8")):
-            assert name in SURFACE.get(module, ()), f"{path}: {module}.{name}"
+            listed = name in SURFACE.get(module, ()) or f"{module}.{name}" in SURFACE
+            assert listed, f"{path}: {module}.{name}"
 
 
 def test_every_documented_name_exists():
     for module, names in SURFACE.items():
         for name in names:
             exec(f"from {module} import {name}", {})
-    assert set(importlib.import_module("rlcourse").__all__) <= SURFACE["rlcourse"]

@@ -8,11 +8,12 @@ import numpy as np
 from rlcourse import lesson
 from rlcourse.reporting import reference
 from rlcourse.reporting.reference import Runs
+from rlcourse.reporting import tables
 from tools import ROOT
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+    return tables.number(value, digits=3)
 
 
 def median(runs: Runs) -> str:

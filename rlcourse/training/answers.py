@@ -52,7 +52,7 @@ def ask(question: Callable[[], list[Any]]) -> Answers:
         actions = question()
     tensors = [output for output in outputs if isinstance(output, torch.Tensor)]
     return {
-        "actions": [np.array(action, np.float32) for action in actions],
+        "actions": [np.asarray(action).astype(np.float32) for action in actions],
         "outputs": [tensor.float().numpy(force=True).copy() for tensor in tensors],
     }
 
