@@ -26,6 +26,7 @@ def observations(kind: str) -> torch.Tensor:
 
 
 def ours(kind: str, compiled: bool) -> Callable[[], Any]:
+    from rlcourse.fast.mode import Mode
     from rlcourse.training import hardware
 
     sizes = {
@@ -44,7 +45,13 @@ def ours(kind: str, compiled: bool) -> Callable[[], Any]:
     action, reward = torch.rand(TIME, BATCH, 1), torch.rand(TIME, BATCH)
     columns = observations(kind), action, reward, reward < 0, reward < 0
     batch = lesson_module("dreamer", "memory").Sequences(*columns)
-    return lambda: agent.learn(batch)
+    mode = Mode(compiles=compiled, bfloat16=config.precision == "bfloat16")
+
+    def update() -> None:
+        with mode.applied():
+            agent.learn(batch)
+
+    return update
 
 
 def sheeprl(kind: str) -> Callable[[], Any]:

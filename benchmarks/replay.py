@@ -1,4 +1,4 @@
-"""Prioritized replay: add one transition, sample 64 and update their priorities, in a full memory
+"""Prioritized replay: add one transition, sample 64 and update their priorities, in a full buffer
 of a million CartPole-sized slots."""
 
 import sys

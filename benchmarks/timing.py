@@ -35,6 +35,7 @@ def lesson_module(name: str, module: str) -> Any:
 
 def time_lesson(name: str, skip: int, **settings: Any) -> float:
     """The lesson's own `train`, with its evaluations, metrics and checkpoints."""
+    from rlcourse.storage import run_folder
     from rlcourse.training import hardware
     from rlcourse.training.run import Run
 
@@ -50,7 +51,9 @@ def time_lesson(name: str, skip: int, **settings: Any) -> float:
     config = hardware.settle(replace(main.Config(), device="cpu", **settings))
     hardware.prepare(config)
     with tempfile.TemporaryDirectory() as scratch:
-        main.train(config, TimedRun(config, lambda: Path(scratch)))
+        run = TimedRun(config, lambda: run_folder.create(Path(scratch), name, config))
+        with run.mode.applied():
+            main.train(config, run)
     return rates[0]
 
 

@@ -6,10 +6,8 @@ are scored by the same code, on the same episodes, as often as the lesson is.
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -51,6 +49,7 @@ def reached() -> NoReturn:
 
 
 def ours(main: Any, config: Any, target: float) -> None:
+    from rlcourse.storage import run_folder
     from rlcourse.training import hardware
     from rlcourse.training.run import Run
 
@@ -63,8 +62,9 @@ def ours(main: Any, config: Any, target: float) -> None:
 
     config = hardware.settle(config)
     hardware.prepare(config)
-    run = WatchedRun(config, lambda: Path(tempfile.mkdtemp(dir=".")))
-    main.train(config, run)
+    run = WatchedRun(config, lambda: run_folder.create(None, "benchmark", config))
+    with run.mode.applied():
+        main.train(config, run)
     if run.rows[-1]["score"] >= target:
         reached()
 
@@ -73,7 +73,8 @@ def zoo(name: str, config: Any, target: float) -> None:
     import stable_baselines3
     from stable_baselines3.common.env_util import make_vec_env
 
-    from rlcourse.training.evaluation import Evaluator, episode_seeds
+    from rlcourse import Evaluator
+    from rlcourse.envs import episode_seeds
 
     options, envs = dict(ZOO[name]), make_vec_env(config.env, 8 if name == "ppo" else 1)
     steps, algorithm = options.pop("steps"), getattr(stable_baselines3, name.upper())

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from rlcourse import lesson
+from rlcourse.storage import checkpoint, state
 
 ROOT = Path(__file__).resolve().parent.parent
 ALL = lesson.lessons()
@@ -97,3 +98,9 @@ def metrics(folder):
 
 def summary(folder):
     return json.loads((folder / "summary.json").read_text())
+
+
+def take_agent(run, folder):
+    """Give a rehearsed run the last agent in a folder."""
+    with checkpoint.load(folder) as saved:
+        state.restore(run.agent, dict(saved["tracked"][1])["agent"])

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from rlcourse import lesson
-from rlcourse.reporting import reference
+from rlcourse.reporting import reference, tables
 from rlcourse.reporting.reference import Runs
-from rlcourse.reporting import tables
 from tools import ROOT
 
 

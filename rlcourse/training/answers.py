@@ -5,6 +5,7 @@ activation. The answers show that, and do not mind a change of code that changes
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from gymnasium.spaces import Box
 from torch import nn
 
+from rlcourse.errors import UserError
 from rlcourse.fast import mode
 
 Answers = dict[str, list[np.ndarray]]
@@ -57,7 +59,15 @@ def ask(question: Callable[[], list[Any]]) -> Answers:
     }
 
 
-def agree(now: Answers, saved: Answers) -> bool:
+def require_same(ask_now: Callable[[], Answers], saved: Answers | None, source: Path) -> None:
+    if saved and not _agree(ask_now(), saved):
+        raise UserError(
+            f"with the weights from {source}, this code's agent does not answer as the saved one"
+            " did: its network or its way of acting has changed. Use the code that made the run."
+        )
+
+
+def _agree(now: Answers, saved: Answers) -> bool:
     """Code that calls its networks in another way is judged by its actions alone."""
 
     def shapes(answers: Answers, part: str) -> list[tuple[int, ...]]:

@@ -37,8 +37,8 @@ def opening(lesson: Lesson, settings: Settings, where: Path, seeds: int = 1) -> 
 def finish_run(lesson: Lesson, run: Run) -> None:
     """Score the last agent, the best one and the floor on the same fresh episodes."""
     scores = best_scores = _finite(run, run.evaluator.final_scores(run.agent))
-    if run.best_step != run.step:
-        with run.best_agent():
+    if run.best.record["step"] != run.step:
+        with run.best.swapped_in():
             best_scores = _finite(run, run.evaluator.final_scores(run.agent))
     floor = _finite(run, run.evaluator.floor_scores())
     sampled = _sampled_scores(run)
@@ -53,7 +53,7 @@ def finish_run(lesson: Lesson, run: Run) -> None:
         "seconds": round(run.seconds, 2),
         "score": float(scores.mean()),
         "best_score": float(best_scores.mean()),
-        "best_step": run.best_step,
+        "best_step": run.best.record["step"],
         "floor": float(floor.mean()),
     }
     if sampled is not None:

@@ -1,11 +1,9 @@
 """The object that a lesson's `train` is handed. It counts the steps, and between two of them it
 evaluates, logs and saves."""
 
-import copy
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -26,6 +24,7 @@ from rlcourse.reporting.progress import Progress
 from rlcourse.settings import Settings
 from rlcourse.storage import checkpoint, constants, provenance, run_folder, state
 from rlcourse.training import answers, signals
+from rlcourse.training.best_agent import BestAgent
 from rlcourse.training.evaluation import Evaluator
 from rlcourse.training.randomness import GlobalRandomness
 
@@ -60,7 +59,6 @@ class Run:
         self.rows: list[dict[str, float]] = []
         self._totals: dict[str, float] = {}  # of what was logged since the last row
         self._counts: dict[str, int] = {}
-        self._best: dict[str, Any] = {}
         self.code: list[provenance.Fingerprint] = []  # each version that has trained it, in order
         self._started = self._saved_at = time.monotonic()
         self._save_seconds = [0.0, 0.0]  # the last two, so that one slow write stretches nothing
@@ -120,6 +118,7 @@ class Run:
         """Yield the number of environment steps that will have been taken after this turn."""
         self.folder = self._open_folder()
         self._initial = constants.initial_values(self._tracked)
+        self.best = BestAgent(self.agent, self._answers)
         self._start_alike()
         if self._opening:
             self._change_task(self._opening[0])
@@ -158,19 +157,6 @@ class Run:
             raise stop
         signals.defer(False)
 
-    @property
-    def best_step(self) -> int:
-        return self._best["step"]
-
-    @contextmanager
-    def best_agent(self) -> Iterator[None]:
-        """For a while, give the agent the weights that it had at its best evaluation."""
-        last = copy.deepcopy(state.capture(self.agent, leave_out=state.TRAINING_ONLY))
-        state.restore(self.agent, self._initial_agent, state.TRAINING_ONLY)
-        state.restore(self.agent, self._best["agent"], state.TRAINING_ONLY)
-        yield
-        state.restore(self.agent, last)
-
     def take_agent(self, record: dict[str, Any], source: Path) -> None:
         """Give a newly built agent another run's weights, unless it would not be that agent."""
         assert self._envs
@@ -181,21 +167,12 @@ class Run:
             )
         with checkpoint.fitting(source):
             state.restore(self.agent, record["agent"], state.TRAINING_ONLY)
-            self._require_answers(record["answers"], source)
+            answers.require_same(self._answers, record["answers"], source)
 
     def close(self) -> None:
         self.evaluator.close()
         if self._envs:
             self._envs.pool.close()
-
-    @property
-    def _initial_agent(self) -> Any:
-        return dict(self._initial[1])["agent"]
-
-    def _copy_of_agent(self) -> dict[str, Any]:
-        agent = state.capture(self.agent, leave_out=state.TRAINING_ONLY)
-        agent = copy.deepcopy(constants.without(self._initial_agent, agent))
-        return {"agent": agent, "answers": self._answers()}
 
     def _answers(self) -> answers.Answers:
         """Asking draws no random number that training would have had."""
@@ -204,42 +181,30 @@ class Run:
         with self._randomness.set_aside(self.rng):
             return answers.ask(lambda: self.evaluator.answers(self.agent, observations))
 
-    def _require_answers(self, saved: answers.Answers | None, source: Path) -> None:
-        if saved and not answers.agree(self._answers(), saved):
-            raise UserError(
-                f"with the weights from {source}, this code's agent does not answer as the saved one"
-                " did: its network or its way of acting has changed. Use the code that made the run."
-            )
-
     def _start_afresh(self) -> None:
         run_folder.refuse_to_start_over(self.folder)
-        config = self.folder / "config.json"
-        if config.exists() and "from" in run_folder.read_config(self.folder):
+        if "from" in run_folder.read_config(self.folder):
             self.take_agent(checkpoint.load_first_agent(self.folder), self.folder)
 
     def _note_the_code(self, earlier: list[provenance.Fingerprint], saved_answers: Any) -> None:
         """Changed code may go on training, and is recorded. It may not score a finished run anew."""
         if self.step >= self.settings.steps:
-            self._require_answers(saved_answers, self.folder)
+            answers.require_same(self._answers, saved_answers, self.folder)
             self.code = earlier
-        elif self.code and earlier[-1:] != self.code:
-            if earlier != [provenance.UNRECORDED]:
-                changed = [
-                    name for name, now in self.code[0].items() if earlier[-1].get(name) != now
-                ]
+        elif earlier[-1:] == self.code:
+            self.code = earlier
+        else:
+            changed = [name for name, now in self.code[0].items() if earlier[-1].get(name) != now]
+            if earlier[-1] != provenance.UNRECORDED:
                 note(f"the run goes on with changed code, and records that: {', '.join(changed)}")
             self.code = earlier + self.code
-            if self._best:
-                with self.best_agent():
-                    self._best["answers"] = self._answers()
-        else:
-            self.code = earlier
+            self.best.ask_again()
 
     def _change_task(self, settings: Settings) -> None:
         assert self._envs
         self._envs.change_task(settings)
         self.evaluator.close()
-        self.evaluator, self._best = Evaluator(settings), {}
+        self.evaluator, self.best.record = Evaluator(settings), {}
 
     def _interrupt(self) -> None:
         for thing in self._tracked.values():
@@ -251,8 +216,7 @@ class Run:
         score = self.evaluator.selection_score(self.agent, self.step)
         if not math.isfinite(score):
             raise self._diverged("the score is NaN or infinite")
-        if not self._best or score >= self._best["score"]:
-            self._best = {"step": self.step, "score": score, **self._copy_of_agent()}
+        self.best.consider(self.step, score)
 
         row = {"step": self.step, "score": score}
         totals = ranks.gather(self._totals)
@@ -319,7 +283,7 @@ class Run:
             "rows": self.rows,
             "totals": self._totals,
             "counts": self._counts,
-            "best": self._best,
+            "best": self.best.record,
             "settings": provenance.settings_record(asdict(self.settings)),
             "code": self.code,
             "spaces": self._envs and self._envs.spaces,
@@ -350,7 +314,7 @@ class Run:
                 self._change_task(self.settings)
             self._started -= saved["seconds"]
             self.rows, self._totals, self._counts = saved["rows"], saved["totals"], saved["counts"]
-            self._best = checkpoint.in_memory(saved["best"])
+            self.best.record = checkpoint.in_memory(saved["best"])
             state.restore(self._tracked, saved["tracked"])
             state.restore(self._envs, saved["envs"])
             if self._envs and not self._envs.restored_exactly:
@@ -364,6 +328,5 @@ class Run:
             state.restore([self.rng, self._randomness], saved["randomness"])
             self._note_the_code(saved["code"], saved["answers"])
         if ranks.rank == 0:
-            if (self.folder / "config.json").exists():
-                run_folder.upgrade_config(self.folder)
+            run_folder.upgrade_config(self.folder)
             run_folder.write_metrics(self.folder, self.rows)

@@ -217,3 +217,18 @@ def test_installed_from_a_wheel(tmp_path):
 def test_installed_from_a_git_url(tmp_path):
     subprocess.run(["git", "-C", ROOT, "diff", "--quiet", "HEAD"], check=True)  # it installs HEAD
     try_installed(f"git+{ROOT.as_uri()}", tmp_path)
+
+
+def test_an_exercise_from_the_earlier_kit_gets_one_message(tmp_path):
+    exercise(find("dqn"), tmp_path)
+    (tmp_path / "lesson.toml").write_text(
+        (tmp_path / "lesson.toml").read_text().replace("kit = 2", "")
+    )
+    for name in ("main.py", "test_dqn.py"):
+        (tmp_path / name).write_text("from rlcourse.ring import ReplayMemory\n")
+    for command in (["main.py"], ["-m", "rlcourse", "check"]):
+        (line,) = python(*command, cwd=tmp_path, expect=1).splitlines()
+        assert "Upgrading an exercise folder" in line and "CHANGELOG.md" in line
+    assert "CHANGELOG.md" in python("-m", "pytest", cwd=tmp_path, expect=2)
+    assert "### Upgrading an exercise folder" in (ROOT / "CHANGELOG.md").read_text()
+    python("-m", "rlcourse", "exercise", "DQN/dqn", "again", cwd=tmp_path)

@@ -134,8 +134,6 @@ def test_the_example_environment_is_learned_from_its_own_folder(tmp_path):
         "corridor:Corridor-v0",
         "--steps",
         10_000,
-        "--eval-episodes",
-        200,
         "--out",
         "run",
     )

@@ -11,7 +11,7 @@ from rlcourse.checks.fakes import LINE_SPACES, line_goals, walk
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.vector import VectorEnv
 from rlcourse.training.saved_agents import rehearse
-from tests.harness import module, needs_panda, summary
+from tests.harness import module, needs_panda, summary, take_agent
 
 BITFLIP, ROBOTIC = "HER/bitflip", "HER/robotic"
 STRATEGIES = ["final", "future", "episode", "random"]
@@ -117,7 +117,7 @@ def test_a_played_agent_has_its_normalizer_and_acting_never_moves_it(main, tmp_p
             module(ROBOTIC, "main").train,
             robot(env="custom_envs:Point-v0", hidden=(32,), seed=seed),
         )
-        run.load_best_agent(tmp_path / "run")
+        take_agent(run, tmp_path / "run")
         agents.append(run.agent)
     before = run.agent.normalizer.totals.copy()
     run.evaluator.final_scores(run.agent)

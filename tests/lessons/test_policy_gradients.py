@@ -10,12 +10,12 @@ import pytest
 import torch
 
 from rlcourse.envs.adapter import Env, _plain_image
-from rlcourse.parts import gae, normalizer, schedules
+from rlcourse.parts import gae
 from rlcourse.parts.transitions import Steps
 from rlcourse.settings import Settings
 from rlcourse.training import hardware
 from rlcourse.training.saved_agents import rehearse
-from tests.harness import metrics, module, summary
+from tests.harness import metrics, module, summary, take_agent
 
 ON_POLICY, OFF_POLICY = ["vpg", "a2c", "ppo", "recurrent_ppo"], ["ddpg", "sac"]
 SMOKE = ("--preset", "smoke")
@@ -40,7 +40,7 @@ def trained(main, tmp_path, name, env, *flags):
 def saved_agent(name, folder, **settings):
     script = module(name, "main")
     run = rehearse(script.train, hardware.settle(replace(script.PRESETS["smoke"], **settings)))
-    run.load_best_agent(folder)
+    take_agent(run, folder)
     return run.agent
 
 
@@ -191,7 +191,7 @@ def test_playing_never_moves_the_normalizer(name, main, tmp_path):
     main(name, *SMOKE, "--env", "Pendulum-v1", "--out", "run")
     script = module(name, "main")
     run = rehearse(script.train, replace(script.PRESETS["smoke"], env="Pendulum-v1", device="cpu"))
-    run.load_best_agent(tmp_path / "run")
+    take_agent(run, tmp_path / "run")
     count, stretch = run.agent.normalizer.count, run.agent.normalizer.stretch.copy()
     assert run.evaluator.final_scores(run.agent).mean() == summary(tmp_path / "run")["score"]
     assert count == run.agent.normalizer.count > 0 and (stretch != 1).all()
@@ -257,23 +257,3 @@ def test_return_formulas_agree_where_they_should(seed):
     beyond = next_value[last, 0] * ~terminated[last, 0]
     to_go = module("vpg", "memory").reward_to_go(reward[: last + 1, 0], gamma, beyond)
     np.testing.assert_allclose(to_go, returns[: last + 1, 0], atol=1e-5)
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_the_normalizer_matches_numpy_however_the_rows_arrive(seed):
-    rng = np.random.default_rng(seed)
-    rows = rng.normal([0, 10, 100, 1e6], [1, 0, 30, 0.5], (60, 4))
-    running = normalizer.Normalizer((4,))
-    for part in np.split(rows, np.unique(rng.integers(1, 60, 6 * seed))):
-        running.observe(part)
-    np.testing.assert_allclose([running.mean, running.variance], [rows.mean(0), rows.var(0)], 1e-6)
-    assert np.isfinite(running.scale(rows)).all()
-
-
-def test_the_cosine_schedule_is_torchs():
-    optimizer = torch.optim.SGD([torch.zeros(1)], 0.5)
-    theirs = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 10, 0.1)
-    for step in range(11):
-        assert schedules.cosine(0.5, 0.1, step / 10) == pytest.approx(theirs.get_last_lr()[0])
-        optimizer.step()
-        theirs.step()

@@ -44,16 +44,8 @@ def test_the_run_folder_and_play(one, main, tmp_path):
     config, result = json.loads((run / "config.json").read_text()), summary(run)
     assert {field.name for field in fields(module(one.name, "main").Config)} <= config.keys()
     assert config["versions"]["torch"] == metadata.version("torch")
-    assert list(result) == [
-        "lesson",
-        "env",
-        "seed",
-        "steps",
-        "updates",
-        "seconds",
-        "score",
-        "verdict",
-    ]
+    assert {"env", "seed", "seconds", "best_score", "best_step", "floor"} <= result.keys()
+    assert ("sampled_score" in result) == module(one.name, "main").Config.stochastic
     assert result["steps"] == config["steps"] and result["updates"] > 0
     assert (result["lesson"], result["verdict"]) == (one.name, "no reference")
     rows = metrics(run)
@@ -84,7 +76,7 @@ def test_help_explains_every_setting(one, main):
     text = main(one, "--help").output
     for field in fields(module(one.name, "main").Config):
         assert flag(field.name) in text
-    assert "step size" in text and "smoke" in text
+    assert "learning rate" in text and "step size" not in text and "smoke" in text
 
 
 @pytest.mark.parametrize("lesson", REPLAY_LESSONS)
@@ -215,7 +207,7 @@ def test_an_edited_config_is_read_or_explained(main, tmp_path):
     assert main(DQN, "--play", "run").code == 0
     for change, message in [
         ({"gamma": "high"}, "--gamma must be"),
-        ({"hidden": [32]}, "does not fit"),
+        ({"hidden": [32]}, "the run was trained with [64, 64]"),
         ({"format": 99}, "format 99"),
     ]:
         path.write_text(json.dumps(config | change))

@@ -4,11 +4,15 @@ import errno
 import os
 import shlex
 import signal
+import sys
 import time
 
 import numpy as np
 import pytest
+import torch
 
+from rlcourse import Run
+from rlcourse.fast import Adam
 from rlcourse.lesson import find
 from rlcourse.storage import checkpoint, run_folder
 from tests.harness import metrics, module, python, slow_except, start, summary, wait_for
@@ -157,9 +161,74 @@ def test_a_full_disk_keeps_the_last_checkpoint(main, monkeypatch, tmp_path):
 @pytest.mark.parametrize("lesson", [DQN, "PER/ranked", "PER/proportional"])
 def test_nan_stops_the_run_and_keeps_a_finite_checkpoint(lesson, main, tmp_path):
     result = main(lesson, "--preset", "smoke", "--env", "custom_envs:Nan-v0", "--out", "run")
-    assert result.code == 1 and "NaN at step 7" in result.output
+    assert result.code == 1 and "NaN or infinite at step 701," in result.output
     assert saved_step(tmp_path / "run") <= 700
     assert main(lesson, "--play", "run").code == 0
+
+
+@pytest.mark.parametrize("lesson", [DQN, "policy_gradient/ppo"])
+@pytest.mark.parametrize("part", [0, 1], ids=["observation", "reward"])
+def test_one_nan_stops_that_step_and_the_mended_run_resumes(
+    lesson, part, main, monkeypatch, tmp_path
+):
+    flags = (*SIGNALLING, "--num-envs", 1, "--steps", 600, "--evaluations", 2, "--eval-episodes", 1)
+    main(lesson, *flags, "--out", "whole")
+    signalling = sys.modules["custom_envs"].Signalling
+    step = signalling.step
+
+    def spoiled(env, action):
+        outcome = list(step(env, action))
+        outcome[part] = outcome[part] * (np.nan if env.left == -401 else 1)
+        return tuple(outcome)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(signalling, "step", spoiled)
+        result = main(lesson, *flags, "--out", "run")
+    assert result.code == 1 and "NaN or infinite at step 400," in result.output
+    assert main(lesson, "--resume", "run").code == 0
+    assert_same_run(tmp_path / "run", tmp_path / "whole")
+
+
+@slow_except("dqn", "vmpo")
+def test_with_torchs_own_adam_a_run_learns_the_same_and_resumes(one, main, monkeypatch, tmp_path):
+    main(one, "--preset", "smoke", "--out", "ours")
+    for name, loaded in list(sys.modules.items()):
+        if (one.folder / f"{name}.py").exists() and hasattr(loaded, "Adam"):
+            monkeypatch.setattr(loaded, "Adam", torch.optim.Adam)
+    monkeypatch.delattr(Adam, "_step")
+    main(one, "--preset", "smoke", "--out", "whole")
+    for name, value in metrics(tmp_path / "ours")[0].items():
+        assert float(metrics(tmp_path / "whole")[0][name]) == pytest.approx(float(value), rel=0.02)
+    stop_after_the_first_evaluation(main, monkeypatch, one, "--preset", "smoke", "--out", "run")
+    assert main(one, "--resume", "run").code == 0
+    assert_same_run(tmp_path / "run", tmp_path / "whole")
+
+
+def stop_after_the_first_evaluation(main, monkeypatch, *arguments):
+    evaluate = Run._evaluate
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "_evaluate", lambda run: signal.raise_signal(2) or evaluate(run))
+        assert main(*arguments).code == 130
+
+
+def test_a_torch_scheduler_holds_and_resumes(main, monkeypatch, tmp_path):
+    script, agent = module(DQN, "main"), module(DQN, "agent").Agent
+    build = agent.__init__
+
+    def with_scheduler(self, *arguments):
+        build(self, *arguments)
+        self.scheduler = torch.optim.lr_scheduler.StepLR(self.optimizer, 100, 0.5)
+        monkeypatch.setattr(script, "set_learning_rate", lambda *_: self.scheduler.step())
+
+    monkeypatch.setattr(agent, "__init__", with_scheduler)
+    with pytest.warns(UserWarning, match="before `optimizer.step"):
+        main(DQN, "--preset", "smoke", "--out", "whole")
+        stop_after_the_first_evaluation(main, monkeypatch, DQN, "--preset", "smoke", "--out", "run")
+        assert main(DQN, "--resume", "run").code == 0
+    assert_same_run(tmp_path / "run", tmp_path / "whole")
+    with checkpoint.load(tmp_path / "run") as saved:
+        _, (group,) = dict(saved["tracked"][1])["agent"][1][1]["optimizer"][1]
+    assert group["lr"] == 2e-3 * 0.5**4  # after 450 updates
 
 
 def test_an_environment_that_ignores_its_seed_goes_on_with_new_episodes(main, tmp_path):
