@@ -87,9 +87,10 @@ class VectorEnv:
             reward = np.ravel(reward).tolist()
         if not math.isfinite(sum(reward)):
             raise self._failure("the environment's reward is NaN or infinite")
-        if observation.dtype != np.uint8 and not math.isfinite(np.vdot(observation, observation)):
-            if not np.isfinite(observation).all():
-                raise self._failure("the environment's observation is NaN or infinite")
+        if observation.dtype == np.uint8 or math.isfinite(np.vdot(observation, observation)):
+            return  # that product is the quickest way to look at every number, but can overflow
+        if not np.isfinite(observation).all():
+            raise self._failure("the environment's observation is NaN or infinite")
 
     def _start_all(self) -> None:
         self.seeds = [0] * self.count

@@ -33,7 +33,7 @@ class _ValuesStayInTensors(TorchFunctionMode):
 def trace(
     function: Callable[..., list[Tensor]], inputs: list[Tensor]
 ) -> tuple[torch.fx.GraphModule, list[Tensor]]:
-    """Run the function. Return its graph, and the other tensors that the graph takes after these."""
+    """Run the function. Return its graph, and the tensors that the graph takes after these."""
     from torch.fx.experimental.proxy_tensor import make_fx
 
     def watched(*tensors: Tensor) -> list[Tensor]:

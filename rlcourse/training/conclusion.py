@@ -110,7 +110,7 @@ def play(run: Run, gif: Path | None) -> None:
 def _finite(run: Run, scores: np.ndarray) -> np.ndarray:
     if not np.isfinite(scores).all():
         raise UserError(
-            f"a final episode of {run.settings.env} scored NaN or infinity, so the run has no score."
+            f"a final episode of {run.settings.env} scored NaN or infinity, so there is no score."
             f" The agent is saved: mend the rewards, and --resume {run.folder}"
         )
     return scores

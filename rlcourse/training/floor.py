@@ -47,7 +47,7 @@ def floor_scores(
     seeds: list[int],
     run_steps: int,
 ) -> np.ndarray:
-    """The best of these agents' scores on the seeds, or on the first of them if episodes are long."""
+    """The best agent's scores on the seeds, or on the first few if its episodes are long."""
     trial = seeds[: max(1, min(TRIAL_EPISODES, len(seeds) // 4))]
     counted = list(map(_Counted, agents))
     first_scores = [scores(agent, trial) for agent in counted]

@@ -1,4 +1,4 @@
-"""What a command asks for: a new run, one that starts from a saved agent, a resumed one, or play."""
+"""What a command asks for: a new run, one from a saved agent, a resumed one, or play."""
 
 import inspect
 import signal
@@ -95,7 +95,7 @@ class Launcher(Generic[Config]):
         return folder
 
     def take_over(self, source: Path, job: Job, typed: Config, changes: dict[str, Any]) -> Config:
-        """The settings for --from: the earlier run's unless there is a preset, and then the flags."""
+        """The settings for --from: the earlier run's or a preset's, with the flags applied."""
         earlier = self.saved_settings(source, changes if not job.preset else {"env": typed.env})
         self.first_agent = agent = saved_agents.read_agent(source, earlier, job.best)
         lineage = run_folder.read_config(source).get("from")

@@ -187,7 +187,7 @@ class Run:
             self.take_agent(checkpoint.load_first_agent(self.folder), self.folder)
 
     def _note_the_code(self, earlier: list[provenance.Fingerprint], saved_answers: Any) -> None:
-        """Changed code may go on training, and is recorded. It may not score a finished run anew."""
+        """Changed code may go on training, and is recorded. It may not rescore a finished run."""
         if self.step >= self.settings.steps:
             answers.require_same(self._answers, saved_answers, self.folder)
             self.code = earlier

@@ -29,7 +29,7 @@ def played(result):
 
 
 def names_in(node, path=""):
-    """The path of every attribute in a captured state, and whether it holds more than a constant."""
+    """Each attribute's path in a captured state, and whether it holds more than a constant."""
     match node:
         case ["object", [_, fields]]:
             pairs = fields.items()
