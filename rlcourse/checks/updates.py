@@ -66,7 +66,7 @@ def _record(update: Callable[[], Any], optimizers: Sequence[Optimizer]) -> Updat
     finally:
         for hook in hooks:
             hook.remove()
-    gradients = {}
+    gradients: dict[Tensor, Tensor] = {}
     for taken in steps.values():
         require(taken, "an optimizer never steps: call its step() after backward()")
         require(len(taken) == 1, "an optimizer steps more than once in one update")

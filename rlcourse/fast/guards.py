@@ -13,7 +13,6 @@ import operator
 import types
 from collections import deque
 from collections.abc import Callable, Iterator
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,10 @@ from torch.optim import Optimizer
 PURE_PACKAGES = {"abc", "builtins", "collections", "contextlib", "copy", "dataclasses", "enum"}
 PURE_PACKAGES |= {"functools", "itertools", "math", "numpy", "operator", "torch", "typing"}
 IMPURE_BUILTINS = {"breakpoint", "eval", "exec", "globals", "input", "open", "print", "__import__"}
+FILE_ACCESS = {"fromfile", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "tofile"}
 REFLECTION = {"attrgetter", "getattr", "hasattr", "methodcaller", "vars", "__dict__"}
 IMMUTABLE = (
-    *(type(None), type(...), int, float, complex, str, bytes, slice, range, enum.Enum, PurePath),
+    *(type(None), type(...), int, float, complex, str, bytes, slice, range, enum.Enum),
     *(np.generic, np.dtype, np.ufunc, torch.dtype, torch.device, torch.memory_format),
     type(vars(dis.Positions)["lineno"]),  # a field of a named tuple
 )
@@ -120,13 +120,14 @@ class Guards:
         for read, old, path in zip(self._readers, self._values, self._paths, strict=True):
             if not _same(read(), old):
                 yield path
-        for things, describe, described in (
+        described: list[tuple[Any, Any, Any]] = [
             (self.tensors, Tensor.data_ptr, self._addresses),
             (self._leaves, _autograd_state, self._autograd),
             (self._arrays, np.ndarray.tobytes, self._bytes),
-        ):
-            for thing, old in zip(things, described, strict=True):  # type: ignore[arg-type]
-                if describe(thing) != old:  # type: ignore[operator]
+        ]
+        for things, describe, descriptions in described:
+            for thing, old in zip(things, descriptions, strict=True):
+                if describe(thing) != old:
                     yield self._seen[id(thing)][1]
 
     def _visit(self, value: Any, path: str) -> None:
@@ -229,12 +230,17 @@ class Guards:
                 raise Unsupported(f"{function.__name__} sets or imports {one.argval}")
             if one.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
                 self._names.add(one.argval)
+            if (
+                one.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_GLOBAL")
+                and one.argval in FILE_ACCESS
+            ):
+                raise Unsupported(f"{function.__name__} calls {one.argval}")
         for name in dict.fromkeys(x.argval for x in instructions if x.opname == "LOAD_GLOBAL"):
             self._names.update({name} & REFLECTION)
             if name in function.__globals__:
                 self._guard_key(function.__globals__, name, "")
             else:
-                self._visit(function.__builtins__.get(name), name)  # type: ignore[attr-defined]
+                self._visit(function.__builtins__.get(name), name)
         cells = function.__closure__ or ()
         for name, cell in zip(function.__code__.co_freevars, cells, strict=True):
             if name != "__class__":  # for super(), whose methods are reached through the object
@@ -269,7 +275,9 @@ class Guards:
             for name in MODULE_TABLES + MODULE_HOOKS:
                 self._visit(attributes[name], path)
                 self._visit(getattr(nn.modules.module, f"_global{name}", None), "a global hook")
-            self._visit(attributes.get("forward"), f"{path}.forward")
+            for name, item in attributes.items():  # what torch's own code may read
+                if name == "forward" or isinstance(item, Tensor):
+                    self._visit(item, f"{path}.{name}")
         elif isinstance(value, Optimizer):
             self._visit_optimizer(value, path)
         elif _is_pure(kind):  # a library's code is not followed, so it may read any of them

@@ -36,4 +36,4 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     items = [unflatten(item, leaves) for item in structure[1]]
     if kind is dict:
         return dict(zip(structure[2], items, strict=True))
-    return getattr(kind, "_make", kind)(items)
+    return kind._make(items) if hasattr(kind, "_make") else kind(items)

@@ -51,7 +51,7 @@ def _map_children(node: Any, other: Any, change: Callable[[Any, Any], Any]) -> A
     def by_name(fields: dict[Any, Any], others: dict[Any, Any]) -> dict[Any, Any]:
         return {name: change(item, others.get(name, absent)) for name, item in fields.items()}
 
-    theirs = (other or node)[1] if isinstance(node, list) else None
+    theirs: Any = (other or node)[1] if isinstance(node, list) else None
     match node:
         case ["object", [kind, fields]]:
             return ["object", [kind, by_name(fields, theirs[1])]]

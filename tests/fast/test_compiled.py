@@ -8,6 +8,7 @@ import itertools
 import os
 import random
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,6 +23,7 @@ from rlcourse.parts.schedules import set_learning_rate
 
 needs_compiler = pytest.mark.skipif(not compiler.available(), reason="no C++ compiler")
 GOAL = 1.0
+THIS_FILE = Path(__file__)
 KNOBS = {"goal": 1.0}
 CHANGE_AT = 5  # a call that is not audited, so that only the guards can notice
 
@@ -173,6 +175,7 @@ ERRORS = {
     "NumPy's generator": lambda a, x: a.rng.random(),
     "Python's generator": lambda a, x: random.random(),
     "clock": lambda a, x: float(time.time() > 0),
+    "file": lambda a, x: float(bool(THIS_FILE.read_text())),
     "iterator": lambda a, x: next(a.counter),
     "print": lambda a, x: print("learning") or 1,
 }
