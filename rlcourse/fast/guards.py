@@ -5,6 +5,7 @@ is compiled, its bytecode is followed to each global, attribute, container and t
 reach. What is reached must be something whose changes can be seen, or the code is not compiled.
 """
 
+import builtins
 import copy
 import dis
 import enum
@@ -240,7 +241,7 @@ class Guards:
             if name in function.__globals__:
                 self._guard_key(function.__globals__, name, "")
             else:
-                self._visit(function.__builtins__.get(name), name)
+                self._visit(getattr(builtins, name, None), name)
         cells = function.__closure__ or ()
         for name, cell in zip(function.__code__.co_freevars, cells, strict=True):
             if name != "__class__":  # for super(), whose methods are reached through the object
