@@ -28,9 +28,19 @@ def parser() -> argparse.ArgumentParser:
         copy.add_argument("folder", metavar="DIR", type=Path, help="a new or empty folder")
     check = add("check", "say which steps are right, not written yet, or wrong")
     check.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path())
-    compare = add("compare", "draw and tabulate runs, grouped by their settings")
+    compare = add("compare", "draw and tabulate runs, grouped by what made them")
     compare.add_argument("runs", metavar="RUN", type=Path, nargs="+", help="or a folder of runs")
     compare.add_argument("--out", type=Path, default=Path("compare.png"), help="the figure")
+    ablate = add("ablate", "train a lesson's method and its baseline, and say which is ahead")
+    ablate.add_argument(
+        "lesson", metavar="LESSON", help="such as PER/ranked, or an exercise folder"
+    )
+    ablate.add_argument(
+        "flags",
+        nargs=argparse.REMAINDER,
+        help="--seeds N (3), --out DIR, --preset NAME, --resume DIR and the lesson's settings;"
+        " `rlcourse ablate LESSON --help` lists them",
+    )
     return top
 
 
@@ -63,6 +73,10 @@ def main() -> None:
                 from rlcourse.commands.compare import compare
 
                 compare(asked.runs, asked.out)
+            case "ablate":
+                from rlcourse.commands.ablate import ablate
+
+                ablate(asked.lesson, asked.flags)
             case _:
                 top.print_help()
 

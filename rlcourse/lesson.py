@@ -39,6 +39,8 @@ class Lesson:
     targets: dict[str, float] = field(default_factory=dict)  # by preset; "default" for none
     extras: list[str] = field(default_factory=list)  # of pyproject.toml, that the lesson needs
     check_first: str = ""  # advice for a run that is behind
+    method: str = "the lesson's idea"  # in a few words, for `rlcourse ablate`
+    baseline: str = "the idea switched off"  # what `as_baseline` leaves
 
     @classmethod
     def at(cls, folder: Path) -> "Lesson":

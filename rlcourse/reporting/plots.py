@@ -1,5 +1,6 @@
 """Figures. They are drawn straight to a file, so no display is needed."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,15 +24,16 @@ STYLE: Any = {
 
 @contextmanager
 def figure(
-    path: Path, panels: int = 1, size: tuple[float, float] | None = None
+    path: Path, panels: int = 1, size: tuple[float, float] | None = None, rows: int = 1
 ) -> Iterator[list["Axes"]]:
-    """Axes side by side. At the end they get their legends and are saved to `path`."""
+    """Axes side by side, in rows. At the end they get their legends and are saved to `path`."""
     import matplotlib
     from matplotlib.figure import Figure
 
     with matplotlib.rc_context(STYLE):
         picture = Figure(size or (3 + 3.5 * panels, 4.4), layout="constrained")
-        axes = list(picture.subplots(1, panels, squeeze=False)[0])
+        grid = picture.add_gridspec(rows, math.ceil(panels / rows))
+        axes = [picture.add_subplot(grid[index]) for index in range(panels)]
         yield axes
         for one in axes:
             texts = [one.title]
@@ -55,7 +57,13 @@ def band(
 
 def step_axis(axes: "Axes") -> None:
     axes.set_xlabel("environment steps")
-    axes.xaxis.set_major_formatter(lambda x, _: f"{x / 1000:g}k" if x >= 10_000 else f"{x:g}")
+    axes.xaxis.set_major_formatter(lambda x, _: _in_brief(x))
+
+
+def _in_brief(steps: float) -> str:
+    if steps >= 1_000_000:
+        return f"{steps / 1_000_000:g}M"
+    return f"{steps / 1000:g}k" if steps >= 10_000 else f"{steps:g}"
 
 
 def reference_bands(axes: "Axes", reference: "Reference | None", prefix: str = "") -> None:

@@ -42,8 +42,8 @@ def choose_preset(default: Settings, presets: Mapping[str, Settings], name: str 
 
 
 def parse(
-    default: Settings, presets: Mapping[str, Settings], description: str
-) -> tuple[Job, Settings, set[str]]:
+    default: Settings, presets: Mapping[str, Settings], description: str, job: type = Job
+) -> tuple[Any, Settings, set[str]]:
     """The job, the settings, and the names of all the flags that were given."""
     arguments = sys.argv[1:]
     first_pass = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
@@ -51,7 +51,7 @@ def parse(
     start = choose_preset(default, presets, first_pass.parse_known_args(arguments)[0].preset)
 
     flags: Any = make_dataclass(
-        "Flags", [("job", Job), ("settings", type(start), field(default=start))]
+        "Flags", [("job", job), ("settings", type(start), field(default=start))]
     )
     parsed = tyro.cli(
         flags,

@@ -82,11 +82,14 @@ class Launcher(Generic[Config]):
         if job.seeds is None:
             self.run(settings, lambda: self.create(job.out, settings))
             return
-        if not 1 <= job.seeds <= 10_000:
-            raise UserError(f"--seeds must be from 1 to 10,000, not {job.seeds}")
-        replace(settings, seed=settings.seed + job.seeds - 1).validate()
-        rehearse(self.train, settings)
+        self.check_seeds(settings, job.seeds)
         self.run_seeds(self.create(job.out, settings, seeds=job.seeds), settings)
+
+    def check_seeds(self, settings: Config, seeds: int) -> None:
+        if not 1 <= seeds <= 10_000:
+            raise UserError(f"--seeds must be from 1 to 10,000, not {seeds}")
+        replace(settings, seed=settings.seed + seeds - 1).validate()
+        rehearse(self.train, settings)
 
     def create(self, out: Path | None, settings: Config, **more: Any) -> Path:
         folder = run_folder.create(out, self.lesson.name, settings, **self.about, **more)
@@ -186,21 +189,23 @@ class Launcher(Generic[Config]):
     def run_seeds(self, parent: Path, settings: Config) -> None:
         self.folder = parent
         with run_folder.lock(parent):
-            config, children = run_folder.read_config(parent), run_folder.seed_folders(parent)
-            self.about = {name: config[name] for name in ("label", "from") if name in config}
-            self.first_agent = checkpoint.load_first_agent(parent) if "from" in config else None
-            for seed, child in enumerate(children, settings.seed):
-                own = replace(settings, seed=seed)
-                if not (child / "config.json").exists():
-                    self.create(child, own)
-                used = provenance.settings_record(
-                    run_folder.settings_in(run_folder.read_config(child))
-                )
-                claimed = provenance.settings_record(asdict(own))
-                provenance.require_unedited(parent / "config.json", claimed, used)
+            children = self.create_seeds(parent, settings)
             conclusion.opening(self.lesson, settings, parent, len(children))
-            parallel_seeds.run_all(self.script, children, settings)
+            parallel_seeds.run_all(self.script, dict.fromkeys(children, settings))
             conclusion.finish_seeds(self.lesson, settings, parent)
+
+    def create_seeds(self, parent: Path, settings: Config) -> list[Path]:
+        config, children = run_folder.read_config(parent), run_folder.seed_folders(parent)
+        self.about = {name: config[name] for name in ("label", "from") if name in config}
+        self.first_agent = checkpoint.load_first_agent(parent) if "from" in config else None
+        for seed, child in enumerate(children, settings.seed):
+            own = replace(settings, seed=seed)
+            if not (child / "config.json").exists():
+                self.create(child, own)
+            used = provenance.settings_record(run_folder.settings_in(run_folder.read_config(child)))
+            claimed = provenance.settings_record(asdict(own))
+            provenance.require_unedited(parent / "config.json", claimed, used)
+        return children
 
     def play(self, folder: Path, job: Job, changes: dict[str, Any]) -> None:
         trained = self.saved_settings(folder, changes)

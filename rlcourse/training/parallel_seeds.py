@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import psutil
@@ -19,20 +20,22 @@ from rlcourse.storage import run_folder
 from rlcourse.training import signals
 
 
-def run_all(script: Path, folders: list[Path], settings: Settings) -> None:
+def run_all(script: Path, folders: Mapping[Path, Settings]) -> None:
     waiting = [folder for folder in folders if not run_folder.is_finished(folder)]
     running: dict[Path, subprocess.Popen[bytes]] = {}
-    workers = max(1, _workers() // (settings.processes * max(1, settings.workers)))
+    cores_each = max(one.processes * max(1, one.workers) for one in folders.values())
+    workers = max(1, _workers() // cores_each)
+    top = os.path.commonpath([folder.parent for folder in folders])
     done = len(folders) - len(waiting)
     bar = tqdm(initial=done, total=len(folders), unit="seed", disable=None, leave=False)
     try:
         while waiting or running:
             if waiting and len(running) < workers:
                 folder = waiting.pop(0)
-                running[folder] = _start(script, folder, settings)
+                running[folder] = _start(script, folder, folders[folder])
             time.sleep(0.05)
             for folder in [one for one, process in running.items() if process.poll() is not None]:
-                _collect(folder, running.pop(folder))
+                _collect(folder, running.pop(folder), os.path.relpath(folder, top))
                 bar.update()
     finally:
         bar.close()
@@ -67,11 +70,11 @@ def _start(script: Path, folder: Path, settings: Settings) -> subprocess.Popen[b
         )
 
 
-def _collect(folder: Path, process: subprocess.Popen[bytes]) -> None:
+def _collect(folder: Path, process: subprocess.Popen[bytes], name: str) -> None:
     if process.returncode - 128 in (signal.SIGINT, signal.SIGTERM):
         raise signals.Stopped(process.returncode - 128)
     if process.returncode:
         log = (folder / "log.txt").read_text("utf-8", errors="replace").splitlines()
         said = "\n".join(line for line in log if not line.startswith("step "))
-        raise UserError(f"{folder.name} failed with exit code {process.returncode}:\n{said}")
-    tqdm.write(f"{folder.name}: score {number(read_json(folder / 'summary.json')['score'])}")
+        raise UserError(f"{name} failed with exit code {process.returncode}:\n{said}")
+    tqdm.write(f"{name}: score {number(read_json(folder / 'summary.json')['score'])}")
