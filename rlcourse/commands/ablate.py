@@ -48,10 +48,10 @@ def ablate(name: str, arguments: list[str]) -> None:
     try:
         with signals.handled(), LessonModules(lesson.folder).imported() as main:
             study.start(main, arguments)
-    except (signals.Stopped, KeyboardInterrupt) as stop:
+    except signals.Stopped as stop:
         if study.folder:
             print(f"Stopped. To continue:\n  {study.resume_command()}")
-        sys.exit(stop.exit_code if isinstance(stop, signals.Stopped) else 130)
+        sys.exit(stop.exit_code)
 
 
 class Study:

@@ -29,11 +29,11 @@ def name_groups(pools: list[list[Result]], switched: Mapping[str, Set[str]]) -> 
     names, full_names = [], []
     for run, own in zip(runs, traits, strict=True):
         values = counts[run.task, run.lesson, run.label]
-        words = {key: text for key, text in own.items() if len(values[key]) > 1}
-        words |= {key: text for key, text in own.items() if _is_always_said(run, key, text)}
+        always = {key for key, text in own.items() if _is_always_said(run, key, text)}
+        words = {key: text for key, text in own.items() if key in always or len(values[key]) > 1}
         says_lesson = lessons_with[run.label] > 1 if run.label else several_lessons or not words
         start = [run.label] * bool(run.label) + [run.lesson] * says_lesson
-        rarest_first = sorted(words, key=lambda key: values[key][words[key]])
+        rarest_first = sorted(words, key=lambda x: 0 if x in always else values[x][words[x]])
         full_names.append(", ".join([*start, *words.values()]))
         fits = len(full_names[-1]) <= LONGEST_NAME
         names.append(full_names[-1] if fits else _cut(start, [words[x] for x in rarest_first]))
@@ -64,9 +64,14 @@ def _traits(run: Result, switched: Set[str]) -> Traits:
         traits["from"] = f"from {run.source.get('env')}@{_tag(run.source.get('experiment'))}"
     for name, value in settings.items():
         if not (is_baseline and name in switched):
-            shown = " ".join(map(str, value)) if isinstance(value, list) else value
-            traits[f"--{name}"] = f"{name}={shown}"
+            traits[f"--{name}"] = _setting_in_words(name, value)
     return traits | _code_traits(run)
+
+
+def _setting_in_words(name: str, value: Any) -> str:
+    if isinstance(value, float) and len(str(value)) > 12:  # as a random search gives
+        return f"{name}~{value:.6g}"
+    return f"{name}={' '.join(map(str, value)) if isinstance(value, list) else value}"
 
 
 def _code_traits(run: Result) -> Traits:

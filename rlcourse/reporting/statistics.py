@@ -10,6 +10,7 @@ from scipy import stats
 
 SIGNIFICANCE = 0.1  # two-sided: the least that three seeds against three can reach
 FEWEST_SEEDS = 3
+MOST_RESAMPLED_VALUES = 1_000_000  # in memory at a time
 
 
 def interquartile_mean(values: ArrayLike, axis: int = 0) -> Any:
@@ -22,7 +23,8 @@ def interval(values: ArrayLike) -> tuple[Any, Any]:
     sample = np.asarray(values, float)
     if len(sample) == 1:
         return sample[0], sample[0]
-    options = {"n_resamples": 2_000, "batch": 100, "method": "percentile", "rng": 0}
+    batch = max(1, MOST_RESAMPLED_VALUES // sample.size)
+    options = {"n_resamples": 2_000, "batch": batch, "method": "percentile", "rng": 0}
     return stats.bootstrap((sample,), interquartile_mean, axis=0, **options).confidence_interval
 
 
