@@ -1,6 +1,7 @@
 """Finished runs, read from their folders. summary.json says what made each one."""
 
 import math
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,7 @@ def read(folder: Path) -> Result:
         note(f"{folder / 'metrics.csv'} ends at step {steps[-1]:g}, the run at {summary['steps']}")
     return Result(
         folder=folder,
-        label=str(config.get("label") or "").strip(),
+        label=" ".join(unicodedata.normalize("NFC", str(config.get("label") or "")).split()),
         lesson=summary["lesson"],
         task=task_of(summary["settings"]),
         settings=experiment(summary["settings"]),

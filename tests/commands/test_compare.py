@@ -100,6 +100,12 @@ def test_a_label_names_a_group_and_pools_nothing(tmp_path, compared):
     assert names(compared) == ["mine, lr=0.1", "mine, lr=0.2", "yours", "lr=0.3 #1", "lr=0.3 #2"]
 
 
+def test_labels_that_read_the_same_are_the_same(tmp_path, compared):
+    for seed, label in enumerate(["caf\u00e9 noir", " cafe\u0301\u00a0noir"]):
+        write_run(tmp_path / str(seed), seed, config={"label": label})
+    assert names(compared) == ["caf\u00e9 noir"]
+
+
 def test_format_1_is_the_best_agents_and_is_never_pooled(tmp_path, compared):
     write_run(tmp_path / "new", 0, 10, summary={"code": [{"code": "unrecorded"}]})
     old = write_run(tmp_path / "old", 1, config={"format": 1})
