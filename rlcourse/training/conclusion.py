@@ -46,7 +46,8 @@ def finish_run(lesson: Lesson, run: Run) -> None:
         return
     run.evaluator.save_gif(run.agent, run.folder / "policy.gif")
     run_folder.write_metrics(run.folder, run.rows)
-    _draw_curves(lesson, run.settings, {run.folder: run.rows}, run.folder, float(floor.mean()))
+    curve = [row["step"] for row in run.rows], [row["score"] for row in run.rows]
+    _draw_curves(lesson, run.settings, [curve], run.folder, float(floor.mean()))
     results = {
         "steps": run.step,
         "updates": run.updates,
@@ -59,7 +60,7 @@ def finish_run(lesson: Lesson, run: Run) -> None:
     if sampled is not None:
         results["sampled_score"] = float(sampled.mean())
     about = f"the last agent, on {len(scores)} fresh episodes, std {number(scores.std(), 3)}"
-    shows_sampled = sampled is not None and _is_much_better(sampled, scores, floor)
+    shows_sampled = sampled is not None and _is_much_better(sampled, scores, results["floor"])
     _conclude(lesson, run.settings, run.folder, results, run.code, about, shows_sampled)
 
 
@@ -78,16 +79,12 @@ def finish_seeds(lesson: Lesson, settings: Settings, parent: Path) -> None:
         if name in summaries[0]:
             results[name] = float(np.median([summary[name] for summary in summaries]))
     results |= {"best_step": round(results["best_step"]), "seeds": len(scores), "scores": scores}
-    _draw_curves(lesson, settings, dict.fromkeys(children), parent, results["floor"])
-    spread = f"from {number(min(scores))} to {number(max(scores))}"
-    about = f"the last agents: median of {len(scores)} seed(s), {spread}"
-    sampled, floor = (
-        np.array([summary.get("sampled_score", 0) for summary in summaries]),
-        results["floor"],
-    )
-    shows_sampled = "sampled_score" in results and _is_much_better(
-        sampled, np.array(scores), np.array(floor)
-    )
+    curves = list(map(run_folder.read_curve, children))
+    _draw_curves(lesson, settings, curves, parent, results["floor"])
+    extent = f"from {number(min(scores))} to {number(max(scores))}"
+    about = f"the last agents: median of {len(scores)} seed(s), {extent}"
+    sampled = np.array([summary.get("sampled_score", summary["score"]) for summary in summaries])
+    shows_sampled = _is_much_better(sampled, np.array(scores), results["floor"])
     _conclude(lesson, settings, parent, results, summaries[0]["code"], about, shows_sampled)
 
 
@@ -95,11 +92,10 @@ def play(run: Run, gif: Path | None) -> None:
     scores = run.evaluator.final_scores(run.agent)
     if not np.isfinite(scores).all():
         raise UserError(f"the score on {run.settings.env} is NaN or infinite: look at its rewards")
-    mean, low, high = (
-        f"{x:.6g}" if abs(x) < 1e6 else f"{x:.0f}"
-        for x in (scores.mean(), scores.min(), scores.max())
+    print(
+        f"{len(scores)} episodes: mean {scores.mean():.7g}, std {number(scores.std())},"
+        f" min {scores.min():.7g}, max {scores.max():.7g}"
     )
-    print(f"{len(scores)} episodes: mean {mean}, std {number(scores.std())}, min {low}, max {high}")
     if gif:
         with suppress(OSError):  # writing the file will say what is wrong
             gif.parent.mkdir(parents=True, exist_ok=True)
@@ -126,11 +122,11 @@ def _sampled_scores(run: Run) -> np.ndarray | None:
     return _finite(run, run.evaluator.final_scores(sampling, MOST_SAMPLED_EPISODES))
 
 
-def _is_much_better(sampled: np.ndarray, scores: np.ndarray, floor: np.ndarray) -> bool:
+def _is_much_better(sampled: np.ndarray, scores: np.ndarray, floor: float) -> bool:
     """By more than noise, and by a tenth of the score's distance from the floor."""
     noise = math.sqrt(sampled.var() / len(sampled) + scores.var() / len(scores))
     gain = sampled.mean() - scores.mean()
-    return bool(gain > max(2 * noise, 0.1 * abs(scores.mean() - floor.mean())))
+    return bool(gain > max(2 * noise, 0.1 * abs(scores.mean() - floor)))
 
 
 def _title(lesson: Lesson, settings: Settings) -> str:
@@ -138,18 +134,9 @@ def _title(lesson: Lesson, settings: Settings) -> str:
 
 
 def _draw_curves(
-    lesson: Lesson, settings: Settings, runs: dict[Path, Any], where: Path, floor: float
+    lesson: Lesson, settings: Settings, runs: list[tuple[Any, Any]], where: Path, floor: float
 ) -> None:
-    """`runs` has each run's rows of metrics, or None to read them from its folder."""
-    steps, curves = zip(
-        *(
-            ([row["step"] for row in rows], [row["score"] for row in rows])
-            if rows
-            else run_folder.read_curve(folder)
-            for folder, rows in runs.items()
-        ),
-        strict=True,
-    )
+    steps, curves = zip(*runs, strict=True)
     label = "this run" if len(runs) == 1 else f"these runs: median and range of {len(runs)} seeds"
     with plots.figure(where / "curve.png") as (axes,):
         plots.reference_bands(axes, reference.nearest(lesson, asdict(settings)))

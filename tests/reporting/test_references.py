@@ -22,7 +22,7 @@ every_reference = pytest.mark.parametrize(
 )
 
 # Their last agents vary so much that a correct run is behind more often. docs/results.md says so.
-UNSTEADY = {("PER/ranked", "default"), ("PER/proportional", "default")}
+UNSTEADY = {(f"PER/{name}", "default") for name in ("ranked", "proportional", "atari")}
 
 
 def settings_of(one, preset):
