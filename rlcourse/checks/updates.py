@@ -38,7 +38,7 @@ def record_update(
         optimizers = [value for value in vars(agent).values() if isinstance(value, Optimizer)]
     for optimizer in optimizers:
         set_learning_rate(optimizer, 0.0)
-    before = copy.deepcopy(state.capture(agent))
+    before = copy.deepcopy(state.capture(agent, leave_out=(Optimizer,)))
     first = _record(update, optimizers)
     state.restore(agent, before)
     for weight in first.gradients:  # clipping would hide a gradient that had merely doubled

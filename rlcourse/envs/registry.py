@@ -6,6 +6,7 @@ import importlib.util
 import os
 import re
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -68,6 +69,10 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
             raise UserError(
                 f"{env_id} cannot be made: {said}. --env-kwargs KEY=VALUE gives its arguments."
             ) from None
+        _blame_arguments(settings, error)
+        raise
+    except (AssertionError, KeyError, ValueError) as error:
+        _blame_arguments(settings, error)
         raise
     except (gym.error.DependencyNotInstalled, ImportError) as error:
         for extra in GYMNASIUM_EXTRAS:
@@ -79,6 +84,18 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
             advice = f" Try {newest}." if newest != spec.id else ""
             raise UserError(f"{env_id} cannot be made: {error}{advice}") from None
         raise
+
+
+def _blame_arguments(settings: Settings, error: Exception) -> None:
+    """Gymnasium's own code fails only for bad arguments. A learner's bug keeps its traceback."""
+    frames = traceback.walk_tb(error.__traceback__)
+    packages = {frame.f_globals["__name__"].partition(".")[0] for frame, _ in frames}
+    if settings.env_kwargs and packages <= {"rlcourse", "gymnasium", "numpy"}:
+        said = str(error).partition(" was raised from")[0]
+        pairs = " ".join(settings.env_kwargs)
+        raise UserError(
+            f"{settings.env} cannot be made with --env-kwargs {pairs}: {said}"
+        ) from None
 
 
 def _draws_arrays(spec: gym.envs.registration.EnvSpec) -> bool:

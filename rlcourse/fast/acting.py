@@ -26,7 +26,7 @@ MOST_TRANSLATIONS = 1_000  # a network that keeps changing is quicker through to
 def predict(network: nn.Module, inputs: np.ndarray) -> np.ndarray:
     """`network(inputs)` with no gradients, from an array to an array."""
     chosen = mode.current()
-    if chosen is None:
+    if chosen is None or type(inputs) is not np.ndarray:
         return _through_torch(network, inputs)
     if (known := chosen.translated.get(network)) is None:
         if len(chosen.translated) == MOST_NETWORKS:
@@ -104,6 +104,8 @@ def _translate(module: nn.Module) -> Forward:
         weight, bias = _array(module.weight).T, _array(module.bias)[None]
         return lambda x: x.dot(weight) + bias
     if kind is nn.ReLU:
+        if module.inplace:
+            return lambda x: np.maximum(x, ZERO, out=x)
         return lambda x: np.maximum(x, ZERO)
     if kind is nn.Tanh:
         return np.tanh

@@ -29,6 +29,7 @@ class CompiledUpdate:
         self.roots = {"self": agent, self.name: method}
         self.eagerly = functools.partial(mode.run_update, method, agent)
         self.calls = 0
+        self.audited_gradients: set[tuple[bool, ...]] = set()
 
     def __call__(self, arguments: tuple[Any, ...]) -> Any:
         self.calls += 1
@@ -45,7 +46,12 @@ class CompiledUpdate:
             self._give_up(reason)
         if self.name in self.mode.eager:
             return self.eagerly(*arguments)
-        if self.calls % AUDIT_EVERY and (self.calls > AUDIT_EVERY or self.calls.bit_count() > 1):
+        is_due = (
+            self.calls.bit_count() == 1
+            if self.calls < AUDIT_EVERY
+            else self.calls % AUDIT_EVERY == 0
+        )
+        if not is_due and self.graph.missing_gradients() in self.audited_gradients:
             return self.graph.call(self.library, leaves)
         return self._audit(arguments, leaves)
 
@@ -74,10 +80,10 @@ class CompiledUpdate:
             return Snapshot(tensors, self.graph.call(run, given))
 
         try:
-            if any(
-                isinstance(x, Tensor) and not x.equal(y) for x, y in zip(given, leaves, strict=True)
-            ):
-                raise Unsupported("it changes its arguments, or they hold NaN")
+            after: list[Any] = []
+            same_form = nests.flatten(arguments, after) == self.signature[0]
+            if not same_form or not all(map(_same_value, given, after)):
+                raise Unsupported("it changes its arguments")
             if self.calls == 1:
                 before.restore()
                 self.graph = Graph(self.eagerly, arguments, self.guards, self.mode.device)
@@ -87,6 +93,8 @@ class CompiledUpdate:
                 before.restore()
                 with self.mode.while_compiling():
                     self.library = self.graph.compile(given)
+            before.restore()
+            self.audited_gradients.add(self.graph.missing_gradients())
             compiled = outcome_of(self.library)
             if self.calls == 1 and not compiled.resembles(eager, before):
                 raise Unsupported("the compiled library gives another result than its Python")
@@ -99,6 +107,12 @@ class CompiledUpdate:
         self.mode.eager.add(self.name)
         said = (str(reason).strip() or repr(reason)).splitlines()[0][:160]
         note(f"{self.name} runs eagerly{' from here' * (self.calls > 1)}: {said}")
+
+
+def _same_value(old: Any, new: Any) -> bool:
+    if isinstance(old, Tensor):
+        return bool(torch.isclose(old, new, rtol=0, atol=0, equal_nan=True).all())
+    return old is new
 
 
 def _torch_settings() -> tuple[bool, ...]:

@@ -65,12 +65,18 @@ class Graph:
             for (group, _), number in zip(self.learning_rates, self.rates_now, strict=True):
                 group["lr"] = number
 
+        if guards.names_a_legacy_constructor and "lift_fresh" in self.traced.code:
+            raise Unsupported("it makes a tensor with torch.Tensor(...) or its like")
         places = {tracing.memory_of(tensor): place for place, tensor in enumerate(self.state)}
         self.gradient_inputs = [
             (places[tracing.memory_of(gradient)], weight)
             for weight, gradient in planted.items()
             if tracing.memory_of(gradient) in places
         ]
+
+    def missing_gradients(self) -> tuple[bool, ...]:
+        """The graph takes a missing gradient for zeros, which is not always the same."""
+        return tuple(weight.grad is None for _, weight in self.gradient_inputs)
 
     def replay(self, inputs: list[Tensor]) -> list[Tensor]:
         """The graph one operation at a time, with the very kernels that the eager update calls."""

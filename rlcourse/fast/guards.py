@@ -26,7 +26,17 @@ PURE_PACKAGES = {"abc", "builtins", "collections", "contextlib", "copy", "datacl
 PURE_PACKAGES |= {"functools", "itertools", "math", "numpy", "operator", "torch", "typing"}
 IMPURE_BUILTINS = {"breakpoint", "eval", "exec", "globals", "input", "open", "print", "__import__"}
 FILE_ACCESS = {"fromfile", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "tofile"}
-REFLECTION = {"attrgetter", "getattr", "hasattr", "methodcaller", "vars", "__dict__"}
+LEGACY_CONSTRUCTORS = {"Tensor", "FloatTensor", "DoubleTensor", "LongTensor", "IntTensor"}
+REFLECTION = {
+    "attrgetter",
+    "getattr",
+    "hasattr",
+    "methodcaller",
+    "vars",
+    "setattr",
+    "delattr",
+    "__dict__",
+}
 IMMUTABLE = (
     *(type(None), type(...), int, float, complex, str, bytes, slice, range, enum.Enum),
     *(np.generic, np.dtype, np.ufunc, torch.dtype, torch.device, torch.memory_format),
@@ -78,6 +88,7 @@ class Guards:
         self.optimizers: list[Optimizer] = []
         self._seen: dict[int, tuple[Any, str]] = {}  # each value that was reached, and its path
         self._names: set[str] = set()  # the attributes that any reached code reads
+        self._stored: set[str] = set()  # and those that it sets, which may not exist yet
         self._namespaces: list[tuple[Any, str, set[str]]] = []  # with the names guarded so far
         self._containers: list[Any] = []
         self._copies: list[Any] = []
@@ -96,6 +107,11 @@ class Guards:
         self._leaves = [x for x in self.tensors if x.requires_grad or isinstance(x, nn.Parameter)]
         self._autograd = list(map(_autograd_state, self._leaves))
         self._bytes = list(map(np.ndarray.tobytes, self._arrays))
+
+    @property
+    def names_a_legacy_constructor(self) -> bool:
+        """Those read a list of tensors into Python where no tracer sees it."""
+        return bool(self._names & LEGACY_CONSTRUCTORS)
 
     def change(self) -> str | None:
         """The path of something that has changed, or None. That takes a few microseconds."""
@@ -203,6 +219,7 @@ class Guards:
                 parts = [getattr(value, "__wrapped__", None)]  # such as under @torch.no_grad()
             else:
                 self._visit_code(value)
+                self._namespaces.append((vars(value), path, set()))
                 parts = [value.__defaults__, value.__kwdefaults__]
         elif isinstance(value, types.BuiltinFunctionType):
             owner = value.__self__
@@ -231,13 +248,16 @@ class Guards:
                 raise Unsupported(f"{function.__name__} sets or imports {one.argval}")
             if one.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
                 self._names.add(one.argval)
+            if one.opname in ("STORE_ATTR", "DELETE_ATTR"):
+                self._names.add(one.argval)
+                self._stored.add(one.argval)
             if (
                 one.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_GLOBAL")
                 and one.argval in FILE_ACCESS
             ):
                 raise Unsupported(f"{function.__name__} calls {one.argval}")
         for name in dict.fromkeys(x.argval for x in instructions if x.opname == "LOAD_GLOBAL"):
-            self._names.update({name} & REFLECTION)
+            self._names.update({name} & (REFLECTION | LEGACY_CONSTRUCTORS))
             if name in function.__globals__:
                 self._guard_key(function.__globals__, name, "")
             else:
@@ -307,13 +327,16 @@ class Guards:
             if reflects and is_object and not isinstance(owner, nn.Module | Optimizer):
                 self._visit(attributes, path)
             for name in sorted((self._names | set(attributes if reflects else ())) - done):
-                done.add(name)
                 if name.startswith("__") or (name not in self._names and not is_object):
                     continue
+                may_appear = name in self._stored or (is_object and hasattr(type(owner), name))
+                if name not in attributes and not may_appear:
+                    continue
+                done.add(name)
                 found = True
                 if isinstance(owner, nn.Module):  # its whole __dict__ is guarded already
                     self._visit(attributes.get(name), f"{path}.{name}")
-                elif name in attributes or (is_object and hasattr(type(owner), name)):
+                else:
                     self._guard_key(attributes, name, path)
         return found
 

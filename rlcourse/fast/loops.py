@@ -1,11 +1,13 @@
 """Scalar loops that read like the textbook and run at the speed of C."""
 
+import dis
 import functools
 import inspect
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from types import CodeType
 from typing import Any, TypeVar, cast
 
 from rlcourse.errors import note
@@ -36,7 +38,7 @@ class _Loop:
 
         if name := _frozen_name(self.plain):
             raise numba.TypingError(f"it reads {name}, which would be frozen at its first value")
-        loop = numba.njit(self.plain, boundscheck=True)
+        loop = numba.njit(self.plain, boundscheck=True, error_model="numpy")
         with suppress(RuntimeError):  # there is nowhere to write a cache
             loop.enable_caching()
         return loop
@@ -63,11 +65,21 @@ class _Loop:
 
 def _frozen_name(function: Callable[..., Any]) -> str | None:
     """numba takes globals for constants, and has random number generators of its own."""
-    reached = inspect.getclosurevars(function)
-    for name, value in {**reached.globals, **reached.nonlocals}.items():
+    names = set(_names_in(function.__code__))
+    reached = {name: x for name, x in function.__globals__.items() if name in names}
+    for name, value in (reached | dict(inspect.getclosurevars(function).nonlocals)).items():
         if not isinstance(value, _Loop) and getattr(value, "__name__", "") not in ("math", "numpy"):
             return name
-    return "random" if "random" in function.__code__.co_names else None
+    return "random" if "random" in names else None
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    """Its globals, and `random` wherever it stands. A comprehension is code of its own."""
+    for one in dis.get_instructions(code):
+        if isinstance(one.argval, CodeType):
+            yield from _names_in(one.argval)
+        elif one.opname == "LOAD_GLOBAL" or one.argval == "random":
+            yield one.argval
 
 
 def fast_loop(function: Function) -> Function:

@@ -51,7 +51,6 @@ class Snapshot:
         """
         errors = [
             bool((ours - theirs).norm() > 0.5 * (theirs - start).norm() + 1e-5 * theirs.norm())
-            or not ours.isfinite().all()
             for ours, theirs, start in self._beside(other, before)
             if not (torch.equal(ours, start) and torch.equal(theirs, start))
         ]
@@ -67,11 +66,16 @@ class Snapshot:
     def _beside(self, other: "Snapshot", before: "Snapshot") -> Iterator[tuple[Tensor, ...]]:
         """Each tensor as the two left it, and as it began. Results and gradients begin at 0."""
         for ours, theirs, start in zip(self.values, other.values, before.values, strict=True):
-            yield ours.double(), theirs.double(), start.double()
+            yield _finite(ours), _finite(theirs), _finite(start)
         for ours, theirs in zip(self._outputs(), other._outputs(), strict=False):
-            yield ours.double(), theirs.double(), torch.zeros_like(theirs).double()
+            yield _finite(ours), _finite(theirs), _finite(torch.zeros_like(theirs))
 
     def _outputs(self) -> list[Tensor]:
         leaves: list[Any] = []
         nests.flatten(self.result, leaves)
         return [torch.as_tensor(x) for x in leaves + self.gradient_values if x is not None]
+
+
+def _finite(tensor: Tensor) -> Tensor:
+    """With a large number for each NaN and infinity, so that two can be subtracted."""
+    return tensor.double().nan_to_num(nan=3e3, posinf=1e3, neginf=-1e3)

@@ -11,6 +11,7 @@ from rlcourse.fast.guards import Unsupported
 
 # What a tensor may tell Python: facts about its layout, which are the same in every call.
 LAYOUT_FACTS = (Tensor, type(None), int, torch.dtype, torch.device, torch.layout)
+CONSTRUCTORS = ("tensor", "as_tensor", "asarray", "new_tensor", "new")
 VALUE_READERS = ("item", "tolist", "data_ptr", "equal", "__bool__", "__int__", "__index__")
 
 
@@ -22,12 +23,20 @@ class _ValuesStayInTensors(TorchFunctionMode):
     ) -> Any:
         name = getattr(function, "__name__", "")
         reads_tensor = bool(arguments) and isinstance(arguments[0], Tensor)
-        if not (reads_tensor and name in VALUE_READERS):
+        lists = [x for x in (*arguments, *(keywords or {}).values()) if isinstance(x, list | tuple)]
+        copies_values = name in CONSTRUCTORS and any(map(_holds_tensor, lists))
+        if not (copies_values or (reads_tensor and name in VALUE_READERS)):
             result = function(*arguments, **(keywords or {}))
             parts = result if isinstance(result, tuple | list) else [result]
             if not reads_tensor or all(isinstance(part, LAYOUT_FACTS) for part in parts):
                 return result
         raise Unsupported(f"it reads a tensor's values into Python, with {name}")
+
+
+def _holds_tensor(value: Any) -> bool:
+    return isinstance(value, Tensor) or (
+        isinstance(value, list | tuple) and any(map(_holds_tensor, value))
+    )
 
 
 def trace(
@@ -40,7 +49,12 @@ def trace(
         with _ValuesStayInTensors():
             return function(*tensors)
 
-    graph = make_fx(watched)(*inputs)
+    try:
+        graph = make_fx(watched)(*inputs)
+    except RuntimeError as error:
+        if "_local_scalar_dense" in str(error):
+            raise Unsupported("it uses a tensor or a float argument as a Python number") from None
+        raise
     for node in graph.graph.nodes:
         if "mkldnn_rnn" in str(node.target):
             raise Unsupported("a compiled library cannot call the kernel of nn.LSTM")

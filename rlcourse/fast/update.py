@@ -1,6 +1,7 @@
 """`@fast_update`: one readable update method, run eagerly or as a single compiled graph."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -22,8 +23,14 @@ def fast_update(method: Method) -> Method:
     @functools.wraps(method)
     def update(agent: Any, *arguments: Any, **keywords: Any) -> Any:
         chosen = mode.current()
-        if not (chosen and chosen.compiles) or chosen.updating or keywords or name in chosen.eager:
+        if not (chosen and chosen.compiles) or chosen.updating or name in chosen.eager:
             return eagerly(agent, *arguments, **keywords)
+        if keywords:
+            bound = inspect.signature(method).bind(agent, *arguments, **keywords)
+            bound.apply_defaults()
+            if bound.kwargs:  # keyword-only ones
+                return eagerly(agent, *arguments, **keywords)
+            arguments = bound.args[1:]
         key = method, id(agent)
         if key not in chosen.compiled:
             chosen.compiled[key] = CompiledUpdate(method, agent, chosen)

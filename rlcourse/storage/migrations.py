@@ -61,6 +61,7 @@ def upgrade(saved: dict[str, Any], lesson: str) -> dict[str, Any]:
         "code": [UNRECORDED],
         # Format 1 did not record these, so nothing is checked against them.
         "settings": {},
+        "from": None,
         "spaces": None,
         "answers": None,
         "eager": [],
@@ -103,4 +104,5 @@ def _adam(fields: dict[str, Any]) -> Any:
         [index, ["dict", [["step", fields["count"]], ["exp_avg", mean], ["exp_avg_sq", square]]]]
         for index, (mean, square) in enumerate(moments)
     ]
-    return ["optimizer", [["dict", state], [{"lr": float(np.array(fields["_lr"][1]))}]]]
+    groups = [{"lr": float(np.array(fields["_lr"][1]))}]
+    return ["optimizer", [["dict", state], groups, ["list", []]]]

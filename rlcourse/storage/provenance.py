@@ -13,6 +13,7 @@ from rlcourse.lesson import KIT
 from rlcourse.settings import experiment, flag
 
 Fingerprint = dict[str, str]  # for each file, a digest of what it does
+NOT_TRAINING = ("picture", "rlcourse")  # an export has the kit inside it
 UNRECORDED: Fingerprint = {"code": "unrecorded"}  # of the steps taken under format 1
 
 
@@ -26,7 +27,10 @@ def fingerprint(script: Path, env_id: str) -> Fingerprint:
     Comments, docstrings, layout and pictures do not count. Nor do the defaults and presets in
     config.py, since the settings that a run used are recorded themselves.
     """
-    files = {path.name: digest(_meaning(path)) for path in _imported_by(script, set())}
+    files = {
+        path.relative_to(script.parent).as_posix(): digest(_meaning(path))
+        for path in _imported_by(script, script.parent, set())
+    }
     files["rlcourse/parts"] = digest([_meaning(path) for path in sorted(KIT.glob("parts/*.py"))])
     own_module = getattr(sys.modules.get(env_id.rpartition(":")[0]), "__file__", None) or ""
     if own_module.endswith(".py"):
@@ -34,14 +38,23 @@ def fingerprint(script: Path, env_id: str) -> Fingerprint:
     return dict(sorted(files.items()))
 
 
-def _imported_by(path: Path, found: set[Path]) -> Iterable[Path]:
+def _imported_by(path: Path, root: Path, found: set[Path]) -> Iterable[Path]:
+    """The file, and all under `root` that it imports, directly or not."""
     found.add(path)
     for node in ast.walk(ast.parse(path.read_bytes())):
-        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        for name in [node.module] if isinstance(node, ast.ImportFrom) else names:
-            sibling = path.with_name(f"{name}.py")
-            if name != "picture" and sibling not in found and sibling.is_file():
-                _imported_by(sibling, found)
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        base, prefix = root, ""
+        if isinstance(node, ast.ImportFrom):
+            base = path.parents[node.level - 1] if node.level else root
+            prefix = f"{node.module}." if node.module else ""
+        for alias in node.names:
+            parts = (prefix + alias.name).split(".")
+            for depth in range(1, len(parts) + 1) if parts[0] not in NOT_TRAINING else ():
+                module = base.joinpath(*parts[:depth])
+                for file in (module.with_name(f"{module.name}.py"), module / "__init__.py"):
+                    if file not in found and file.is_file():
+                        _imported_by(file, root, found)
     return found
 
 
@@ -49,10 +62,11 @@ def _meaning(path: Path) -> str:
     tree = ast.parse(path.read_bytes())
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            in_config = path.name == "config.py" and not isinstance(node, ast.FunctionDef)
-            node.body = [
-                x for x in node.body if not _is_text(x) and not (in_config and _is_setting(x))
-            ]
+            node.body = [line for line in node.body if not _is_text(line)]
+        if isinstance(node, ast.ClassDef) and node.name == "Config":
+            node.body = [line for line in node.body if not isinstance(line, ast.AnnAssign)]
+    if path.name == "config.py":
+        tree.body = [line for line in tree.body if not _is_preset(line)]
     return ast.unparse(tree)
 
 
@@ -60,11 +74,9 @@ def _is_text(line: ast.stmt) -> bool:
     return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
 
 
-def _is_setting(line: ast.stmt) -> bool:
-    is_preset = isinstance(line, ast.Assign) and any(
-        isinstance(node, ast.Name) and node.id in ("Config", "replace") for node in ast.walk(line)
-    )
-    return is_preset or isinstance(line, ast.AnnAssign)
+def _is_preset(line: ast.stmt) -> bool:
+    names = {node.id for node in ast.walk(line) if isinstance(node, ast.Name)}
+    return isinstance(line, ast.Assign | ast.AnnAssign) and bool(names & {"Config", "replace"})
 
 
 def settings_record(values: Mapping[str, Any]) -> dict[str, Any]:

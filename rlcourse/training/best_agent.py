@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from torch import nn
+
 from rlcourse.storage import constants, state
 from rlcourse.training.answers import Answers
 
@@ -24,11 +26,11 @@ class BestAgent:
     @contextmanager
     def swapped_in(self) -> Iterator[None]:
         """For a while, give the run's agent the best one's weights."""
-        last = self._weights()
+        last, networks = self._weights(), state.find(self._agent, nn.Module)
         state.restore(self._agent, self._initial, state.TRAINING_ONLY)
-        state.restore(self._agent, self.record["agent"], state.TRAINING_ONLY)
+        state.restore(self._agent, self.record["agent"], state.TRAINING_ONLY, networks)
         yield
-        state.restore(self._agent, last)
+        state.restore(self._agent, last, networks=networks)
 
     def ask_again(self) -> None:
         """For a run that goes on with changed code."""

@@ -21,6 +21,17 @@ from rlcourse.storage import provenance, run_folder
 from rlcourse.training.run import Run
 
 MOST_SAMPLED_EPISODES = 20
+SUMMARY_FIELDS = {
+    "steps",
+    "updates",
+    "seconds",
+    "score",
+    "best_step",
+    "floor",
+    "settings",
+    "code",
+    "from",
+}
 
 
 def opening(lesson: Lesson, settings: Settings, where: Path, seeds: int = 1) -> None:
@@ -61,12 +72,18 @@ def finish_run(lesson: Lesson, run: Run) -> None:
         results["sampled_score"] = float(sampled.mean())
     about = f"the last agent, on {len(scores)} fresh episodes, std {number(scores.std(), 3)}"
     shows_sampled = sampled is not None and _is_much_better(sampled, scores, results["floor"])
-    _conclude(lesson, run.settings, run.folder, results, run.code, about, shows_sampled)
+    made_by = {"settings": run.settings_record, "code": run.code, "from": run.origin}
+    _conclude(lesson, run.settings, run.folder, results, made_by, about, shows_sampled)
 
 
 def finish_seeds(lesson: Lesson, settings: Settings, parent: Path) -> None:
     children = run_folder.seed_folders(parent)
     summaries = [read_json(child / "summary.json") for child in children]
+    for seed, (child, summary) in enumerate(zip(children, summaries, strict=True), settings.seed):
+        if summary.get("seed") != seed or not summary.keys() >= SUMMARY_FIELDS:
+            raise UserError(
+                f"{child / 'summary.json'} is not what that run wrote. Delete it, and --resume."
+            )
     if len({provenance.digest(summary["code"][-1:]) for summary in summaries}) > 1:
         raise UserError(
             f"the seeds in {parent} were finished by different code, so they have no score in"
@@ -85,7 +102,8 @@ def finish_seeds(lesson: Lesson, settings: Settings, parent: Path) -> None:
     about = f"the last agents: median of {len(scores)} seed(s), {extent}"
     sampled = np.array([summary.get("sampled_score", summary["score"]) for summary in summaries])
     shows_sampled = _is_much_better(sampled, np.array(scores), results["floor"])
-    _conclude(lesson, settings, parent, results, summaries[0]["code"], about, shows_sampled)
+    made_by = {name: summaries[0][name] for name in ("settings", "code", "from")}
+    _conclude(lesson, settings, parent, results, made_by, about, shows_sampled)
 
 
 def play(run: Run, gif: Path | None) -> None:
@@ -151,18 +169,13 @@ def _conclude(
     settings: Settings,
     where: Path,
     results: dict[str, Any],
-    code: list[provenance.Fingerprint],
+    made_by: dict[str, Any],
     about: str,
     shows_sampled: bool,
 ) -> None:
-    source, score = run_folder.read_config(where).get("from"), results["score"]
-    known = None if source else reference.matching(lesson, asdict(settings))
+    score = results["score"]
+    known = None if made_by["from"] else reference.matching(lesson, asdict(settings))
     verdict = reference.verdict(known, score)
-    made_by = {
-        "settings": provenance.settings_record(asdict(settings)),
-        "code": code,
-        "from": source,
-    }
     summary = {"format": FORMAT, "lesson": lesson.name, "env": settings.env, "seed": settings.seed}
     write_json(where / "summary.json", summary | results | {"verdict": verdict} | made_by)
 

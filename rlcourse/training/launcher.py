@@ -34,6 +34,7 @@ class Launcher(Generic[Config]):
         self.folder: Path | None = None
         self.about: dict[str, Any] = {}  # what config.json says beside the settings
         self.first_agent: dict[str, Any] | None = None  # with --from
+        self.earlier_seed = 0
 
     def resume_command(self) -> str:
         assert self.folder
@@ -69,7 +70,7 @@ class Launcher(Generic[Config]):
         settings.validate()
         if job.label is not None:
             if (
-                not (job.label.strip() and job.label.isprintable())
+                not (isinstance(job.label, str) and job.label.strip() and job.label.isprintable())
                 or len(job.label) > LONGEST_LABEL
             ):
                 raise UserError(f"--label must be one line of 1 to {LONGEST_LABEL} characters")
@@ -78,7 +79,10 @@ class Launcher(Generic[Config]):
         if job.out and ranks.rank == 0:
             run_folder.refuse_if_taken(job.out)
         if job.from_ and self.first_agent:  # refuse an agent that does not fit, before any file
-            saved_agents.rebuild(self.train, settings, self.first_agent, job.from_)
+            same_seed = replace(settings, seed=self.earlier_seed)
+            self.first_agent = saved_agents.for_any_seed(
+                self.train, same_seed, self.first_agent, job.from_
+            )
         if job.seeds is None:
             self.run(settings, lambda: self.create(job.out, settings))
             return
@@ -111,13 +115,19 @@ class Launcher(Generic[Config]):
                 [
                     provenance.settings_record(asdict(earlier) | {"seed": None}),
                     agent["code"],
-                    job.best,
+                    "best" if job.best else agent["step"],
                     isinstance(lineage, dict) and lineage.get("experiment"),
                 ]
             ),
         }
+        self.earlier_seed = earlier.seed
         if job.preset:
             return typed
+        if earlier.baseline and not changes.get("baseline", True):
+            raise UserError(
+                f"{source} is a baseline, and its settings have the idea switched off. To switch it"
+                " on, name the settings to use with --preset."
+            )
         undecided: dict[str, Any] = dict.fromkeys(("device", "compile", "precision"), "auto")
         return _on_task(replace(earlier, **undecided), changes)
 
@@ -233,6 +243,9 @@ def _on_task(settings: Config, changes: dict[str, Any]) -> Config:
     """Apply the flags. Another environment does not get the old one's constructor arguments."""
     if changes.get("env", settings.env) != settings.env:
         settings = replace(settings, env_kwargs=())
+    if "env_kwargs" in changes:
+        pairs = (*settings.env_kwargs, *changes["env_kwargs"])
+        changes = changes | {"env_kwargs": tuple({x.partition("=")[0]: x for x in pairs}.values())}
     return replace(settings, **changes)
 
 

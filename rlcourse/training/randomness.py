@@ -1,5 +1,6 @@
 """The global random number generators, which a run seeds and saves."""
 
+import copy
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import torch
+
+from rlcourse.storage import state
 
 
 class GlobalRandomness:
@@ -18,16 +21,19 @@ class GlobalRandomness:
         torch.manual_seed(seed)
 
     @contextmanager
-    def set_aside(self, rng: np.random.Generator) -> Iterator[None]:
-        """For a while these and `rng` give fixed numbers, and then go on as if they had not."""
-        before, own = self.state_dict(), rng.bit_generator.state
+    def set_aside(self, others: list[Any]) -> Iterator[None]:
+        """For a while these and the others give fixed numbers, and then go on as before."""
+        before = copy.deepcopy(state.capture([self, *others]))
         self.seed(0)
-        rng.bit_generator.state = np.random.default_rng(0).bit_generator.state
+        for one in others:
+            if isinstance(one, random.Random):
+                one.seed(0)
+            else:
+                one.bit_generator.state = type(one.bit_generator)(0).state
         try:
             yield
         finally:
-            self.load_state_dict(before)
-            rng.bit_generator.state = own
+            state.restore([self, *others], before)
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -37,9 +43,9 @@ class GlobalRandomness:
             "cuda": torch.cuda.get_rng_state().numpy() if torch.cuda.is_initialized() else None,
         }
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        random.setstate(state["python"])
-        np.random.set_state(state["numpy"])  # noqa: NPY002
-        torch.set_rng_state(torch.from_numpy(state["torch"]))
-        if state.get("cuda") is not None and torch.cuda.is_initialized():
-            torch.cuda.set_rng_state(torch.from_numpy(state["cuda"]))
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        random.setstate(saved["python"])
+        np.random.set_state(saved["numpy"])  # noqa: NPY002
+        torch.set_rng_state(torch.from_numpy(saved["torch"]))
+        if saved.get("cuda") is not None and torch.cuda.is_initialized():
+            torch.cuda.set_rng_state(torch.from_numpy(saved["cuda"]))

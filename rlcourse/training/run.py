@@ -60,6 +60,8 @@ class Run:
         self._totals: dict[str, float] = {}  # of what was logged since the last row
         self._counts: dict[str, int] = {}
         self.code: list[provenance.Fingerprint] = []  # each version that has trained it, in order
+        self.settings_record = provenance.settings_record(asdict(settings))
+        self.origin: Any = None  # with --from, the run that its first agent came from
         self._started = self._saved_at = time.monotonic()
         self._save_seconds = [0.0, 0.0]  # the last two, so that one slow write stretches nothing
 
@@ -175,15 +177,19 @@ class Run:
             self._envs.pool.close()
 
     def _answers(self) -> answers.Answers:
-        """Asking draws no random number that training would have had."""
+        """Asking leaves no mark on the agent, and draws no number that training would have had."""
         assert self._envs
         observations = answers.made_up_observations(self._envs.observation_space)
-        with self._randomness.set_aside(self.rng):
-            return answers.ask(lambda: self.evaluator.answers(self.agent, observations))
+        before = constants.initial_values(self.agent)
+        with self._randomness.set_aside([self.rng, *state.find(self.agent, state.GENERATORS)]):
+            found = answers.ask(lambda: self.evaluator.answers(self.agent, observations))
+        state.restore(self.agent, before, state.TRAINING_ONLY)
+        return found
 
     def _start_afresh(self) -> None:
         run_folder.refuse_to_start_over(self.folder)
-        if "from" in run_folder.read_config(self.folder):
+        self.origin = run_folder.read_config(self.folder).get("from")
+        if self.origin:
             self.take_agent(checkpoint.load_first_agent(self.folder), self.folder)
 
     def _note_the_code(self, earlier: list[provenance.Fingerprint], saved_answers: Any) -> None:
@@ -284,7 +290,8 @@ class Run:
             "totals": self._totals,
             "counts": self._counts,
             "best": self.best.record,
-            "settings": provenance.settings_record(asdict(self.settings)),
+            "settings": self.settings_record,
+            "from": self.origin,
             "code": self.code,
             "spaces": self._envs and self._envs.spaces,
             "answers": self._answers(),
@@ -306,8 +313,11 @@ class Run:
             if saved is None:
                 self._start_afresh()
                 return
-            claimed = provenance.settings_record(asdict(self.settings))
-            provenance.require_unedited(self.folder / "config.json", claimed, saved["settings"])
+            config_file = self.folder / "config.json"
+            provenance.require_unedited(config_file, self.settings_record, saved["settings"])
+            if saved["step"] >= self.settings.steps:  # a setting that is new since then had no part
+                self.settings_record = saved["settings"] or self.settings_record
+            self.origin = saved["from"]
             self.mode.eager.update(saved["eager"])
             self.step, self.updates = int(saved["step"]), int(saved["updates"])
             if self._opening and self.step > self._opening[1]:

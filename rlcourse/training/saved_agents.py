@@ -11,7 +11,7 @@ from rlcourse.envs import registry
 from rlcourse.errors import UserError
 from rlcourse.lesson import Lesson
 from rlcourse.settings import Settings
-from rlcourse.storage import checkpoint, provenance, run_folder
+from rlcourse.storage import checkpoint, constants, provenance, run_folder, state
 from rlcourse.training.run import Run
 
 Config = TypeVar("Config", bound=Settings)
@@ -80,3 +80,19 @@ def rebuild(
         run = rehearse(train, settings)
     run.take_agent(record, folder)
     return run
+
+
+def for_any_seed(
+    train: Callable[[Config, Run], None], settings: Config, record: dict[str, Any], folder: Path
+) -> dict[str, Any]:
+    """The record, with the constants that the agent drew at random from the seed in `settings`.
+
+    A checkpoint leaves those out with all other constants, and another seed would draw new ones.
+    """
+    run = rebuild(train, settings, record, folder)
+    with ram.buffers_stay_empty():
+        other = rehearse(train, replace(settings, seed=settings.seed ^ 1))
+    weights = state.capture(run.agent, leave_out=state.TRAINING_ONLY)
+    run.close()
+    other.close()
+    return record | {"agent": constants.without(constants.initial_values(other.agent), weights)}

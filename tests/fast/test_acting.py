@@ -100,3 +100,16 @@ def test_a_forward_pass_that_counts_is_run_once_for_each_call():
     for _ in range(3):
         predict(network, np.ones((1, 4), np.float32))
     assert network.scale == 4
+
+
+def test_an_activation_that_works_in_place_does_so_for_arrays_too():
+    class Residual(Network):
+        def forward(self, x):
+            hidden = self.body[0](x)
+            return self.body[1](hidden) + hidden
+
+    network, x = Residual(), torch.randn(2, 4)
+    network.body[1].inplace = True
+    nn.init.zeros_(network.body[0].bias)
+    predict(network, np.zeros((2, 4), np.float32))
+    np.testing.assert_allclose(predict(network, x.numpy()), network(x).detach(), atol=1e-5)

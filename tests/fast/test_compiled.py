@@ -176,10 +176,19 @@ ERRORS = {
     "Python's generator": lambda a, x: random.random(),
     "clock": lambda a, x: float(time.time() > 0),
     "file": lambda a, x: float(bool(THIS_FILE.read_text())),
+    "list of tensors": lambda a, x: torch.tensor([a.level]),
+    "legacy constructor": lambda a, x: torch.FloatTensor([a.level]),
     "iterator": lambda a, x: next(a.counter),
     "print": lambda a, x: print("learning") or 1,
 }
+
+
+def keeps_a_result(agent):
+    agent.newest = agent.online[0].bias.detach().clone()
+
+
 EFFECTS = {
+    "keeps a result that it never reads": keeps_a_result,
     "assigns .data": assign_data,
     "counts": lambda a: setattr(a, "calls", a.calls + 1),
     "appends": lambda a: a.history.append(1),
@@ -196,6 +205,41 @@ def test_an_update_that_reads_what_a_graph_cannot_never_runs_compiled(error, not
 @pytest.mark.parametrize("effect", EFFECTS)
 def test_an_update_that_does_what_a_graph_cannot_never_runs_compiled(effect, notes):
     assert "runs eagerly: " in notes(error=helper, after=EFFECTS[effect])
+
+
+def test_a_flag_that_is_set_to_what_it_already_was_is_still_set_later(notes):
+    def raises_a_flag(agent):
+        agent.calls = 0
+
+    assert "self.calls has changed" in notes(
+        after=raises_a_flag, change=lambda a, _: setattr(a, "calls", 7)
+    )
+
+
+class Stepping(Learner):
+    """Its gradients come from outside the compiled method, and sometimes a layer has none."""
+
+    def learn(self, x, scale):
+        self.history.append(1)
+        layers = self.online[:1] if len(self.history) == CHANGE_AT else self.online
+        loss = layers(x).square().mean()
+        loss.backward()
+        self.step({"loss": 0.0})
+        return {"loss": loss.detach()}
+
+    @fast_update
+    def step(self, log):
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.after(log)
+
+
+def test_a_missing_gradient_is_not_taken_for_zeros(notes):
+    assert "eagerly from here" in notes(kind=Stepping)
+
+
+def test_an_update_that_writes_into_its_argument_runs_eagerly(notes):
+    assert "changes its arguments" in notes(kind=Stepping, after=lambda log: log.update(loss=1.5))
 
 
 def test_an_environment_variable_is_not_frozen(notes):
@@ -221,6 +265,10 @@ class Accumulating(Learner):
 
 ORDINARY = {
     "plain": {},
+    "infinite tensor": {
+        "error": lambda a, x: a.level.clamp(max=1),
+        "change": lambda a, _: a.level.fill_(np.inf),
+    },
     "copy_ through .data": {"after": copy_data},
     "gradients kept between updates": {"kind": Accumulating},
     "synced target": {"change": lambda a, _: a.target.load_state_dict(a.online.state_dict())},

@@ -36,7 +36,7 @@ def test_a_compiled_loop_checks_its_bounds():
 def test_a_global_that_changes_is_read_afresh(monkeypatch):
     @fast_loop
     def advance(x):
-        return x + STEP
+        return sum([x + STEP for _ in range(1)])
 
     assert advance(1) == 2
     monkeypatch.setitem(globals(), "STEP", 5)

@@ -35,7 +35,7 @@ def names_in(node, path=""):
             pairs = fields.items()
         case ["dict", items]:
             pairs = [(key, item) for key, item in items if isinstance(key, str)]
-        case ["state_dict", content]:
+        case ["state_dict", content] | ["module", [_, content, _]]:
             return names_in(content, path)
         case _:
             return {path: isinstance(node, list) and node[0] != "fixed"}

@@ -125,3 +125,110 @@ def test_a_run_whose_checkpoints_are_gone_is_not_overwritten(main, tmp_path):
         result = main(DQN, "--resume", "run")
         assert result.code == 1 and "no checkpoint" in result.output
         assert (tmp_path / "run/metrics.csv").read_bytes() == before
+
+
+HABITS = """
+import collections, enum
+import numpy as np, torch
+
+Pair = collections.namedtuple("Pair", "gamma count")
+
+
+class Phase(enum.Enum):
+    EARLY, LATE = 1.0, 2.0
+
+
+class Helper:
+    def __init__(self, agent):
+        self.agent = agent
+
+
+def equip(agent, config):
+    agent.online.temperature = 1.0
+    agent.online.register_buffer("noise", torch.randn(2))
+    agent.online.register_forward_hook(lambda m, x, y: y * m.temperature + m.noise)
+    agent.target.register_buffer("noise", agent.online.noise.clone())
+    agent.own_rng, agent.seen, agent.helper = np.random.default_rng(config.seed), 0, Helper(agent)
+    agent.phase, agent.snapshots, agent.pair = Phase.EARLY, [], Pair(config.gamma, 0)
+    agent.recent = collections.defaultdict(lambda: collections.deque(maxlen=2))
+    agent.weights = {"td": 1.0}
+
+
+def turn(agent, run, step):
+    import copy
+    agent.online.temperature *= 0.999
+    agent.phase = Phase.LATE if step > 100 else agent.phase
+    agent.recent[step % 2].append(step)
+    if step % 200 == 0:
+        agent.snapshots.append(copy.deepcopy(agent.target))
+    oldest = agent.snapshots[0].head.bias[0] if agent.snapshots else 0
+    run.log(phase=agent.phase.value, recent=sum(agent.recent[1]), oldest=oldest, seen=agent.seen)
+    run.log(gamma=agent.pair.gamma, weights=sum(agent.weights.values()))
+"""
+
+
+def test_what_learners_keep_on_an_agent_resumes_exactly_and_moves_to_a_new_run(
+    mine, tmp_path, monkeypatch
+):
+    """Annealed attributes, enums, snapshots, an `act` that counts and draws, and accumulation."""
+    folder, edit = mine
+    (folder / "habits.py").write_text(HABITS)
+    edit("main.py", "from agent import", "import habits\nfrom agent import")
+    edit("main.py", "    run.track(", "    habits.equip(agent, config)\n    run.track(")
+    edit(
+        "main.py",
+        "        epsilon = linear",
+        "        habits.turn(agent, run, step)\n        epsilon = linear",
+    )
+    noisy = "observation = observation + self.own_rng.random(dtype='f')"
+    edit("agent.py", "return predict(", f"self.seen += 1; {noisy}; return predict(")
+    edit("agent.py", "self.optimizer.zero_grad()", "self.seen % 7 or self.optimizer.zero_grad()")
+    whole = rlcourse.train(folder, preset="smoke", out=tmp_path / "whole")
+    stopped_run(folder, tmp_path / "run", monkeypatch)
+    assert metrics(rlcourse.train(folder, resume=tmp_path / "run").folder) == metrics(whole.folder)
+
+    edit("habits.py", '{"td": 1.0}', '{"td": 1.0, "new": 2.0}')
+    further = rlcourse.train(
+        folder, from_=whole.folder, seed=5, gamma=0.5, steps=8, out=tmp_path / "on"
+    )
+    row = metrics(further.folder)[0]
+    assert (float(row["gamma"]), float(row["weights"])) == (0.5, 3.0)
+
+
+def test_an_agent_that_is_itself_a_module_keeps_its_optimizer(mine, tmp_path, monkeypatch):
+    folder, edit = mine
+    edit("agent.py", "class Agent:", "class Agent(torch.nn.Module):")
+    edit(
+        "agent.py", "        self.actions = ", "        super().__init__()\n        self.actions = "
+    )
+    whole = rlcourse.train(folder, preset="smoke", out=tmp_path / "whole")
+    stopped_run(folder, tmp_path / "run", monkeypatch)
+    assert metrics(rlcourse.train(folder, resume=tmp_path / "run").folder) == metrics(whole.folder)
+
+
+def test_a_package_and_a_constant_beside_the_settings_count_as_code(mine):
+    folder, edit = mine
+    (folder / "tools").mkdir()
+    (folder / "tools/loss.py").write_text("K = 1")
+    edit("agent.py", "import copy", "import copy\nfrom tools.loss import K")
+    edit("config.py", "PRESETS =", "SCALE: float = 1.0\nPRESETS =")
+    first = provenance.fingerprint(folder / "main.py", "")
+    edit("tools/loss.py", "1", "2")
+    edit("config.py", "SCALE: float = 1.0", "SCALE: float = 2.0")
+    second = provenance.fingerprint(folder / "main.py", "")
+    assert [name for name in first if first[name] != second[name]] == ["config.py", "tools/loss.py"]
+
+
+def test_a_finished_run_keeps_its_origin_and_takes_no_credit_for_a_new_setting(mine, tmp_path):
+    folder, edit = mine
+    rlcourse.train(folder, preset="smoke", steps=8, baseline=True, out=tmp_path / "first")
+    with pytest.raises(rlcourse.UserError, match="is a baseline"):
+        rlcourse.train(folder, from_=tmp_path / "first", baseline=False)
+    before = rlcourse.train(folder, from_=tmp_path / "first", out=tmp_path / "run").summary
+    path = tmp_path / "run/config.json"
+    path.write_text(
+        json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != "from"})
+    )
+    edit("config.py", "    double: bool", "    scale: float = 0.1\n    double: bool")
+    after = rlcourse.train(folder, resume=tmp_path / "run").summary
+    assert before["from"] and after | {"seconds": 0} == before | {"seconds": 0}

@@ -91,6 +91,8 @@ def test_bad_input_gets_one_message_and_leaves_nothing(main, tmp_path):
         (("--resume", "run", "--steps", 9_000), "use --from"),
         (("--best",), "--play"),
         (("--label", "two\nlines"), "--label must be"),
+        (("--env-kwargs", "max_episode_steps=abc"), "cannot be made with --env-kwargs"),
+        (("--env", "FrozenLake-v1", "--env-kwargs", "map_name=5x5"), "cannot be made with"),
         (("--env-kwargs", "gravity"), "KEY=VALUE"),
         (("--env-kwargs", "colour=red"), "unexpected keyword argument 'colour'.*--env-kwargs"),
     ]:

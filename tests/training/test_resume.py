@@ -227,7 +227,7 @@ def test_a_torch_scheduler_holds_and_resumes(main, monkeypatch, tmp_path):
         assert main(DQN, "--resume", "run").code == 0
     assert_same_run(tmp_path / "run", tmp_path / "whole")
     with checkpoint.load(tmp_path / "run") as saved:
-        _, (group,) = dict(saved["tracked"][1])["agent"][1][1]["optimizer"][1]
+        _, (group,), _ = dict(saved["tracked"][1])["agent"][1][1]["optimizer"][1]
     assert group["lr"] == 2e-3 * 0.5**4  # after 450 updates
 
 
