@@ -112,12 +112,16 @@ class Agent:
         kl = 0.5 * mse_loss(log_prob.detach(), batch.old_log_prob)
         return {"value_loss": value_loss.detach(), "entropy": entropy.detach(), "kl": kl}
 
+    @fast_update
+    def apply_gradients(self) -> None:
+        if self.config.max_norm > 0:
+            parameters = self.optimizer.param_groups[0]["params"]  # quicker than .parameters()
+            clip_grad_norm_(parameters, self.config.max_norm)
+        self.optimizer.step()
+
     def learn(self, batch: Samples) -> dict[str, Tensor]:
         """Take one gradient step, along the mean of all ranks' gradients. Return the metrics."""
         metrics = self.compute_gradients(batch)
-        parameters = self.optimizer.param_groups[0]["params"]  # quicker than .parameters()
-        ranks.average_gradients(parameters)
-        if self.config.max_norm > 0:
-            clip_grad_norm_(parameters, self.config.max_norm)
-        self.optimizer.step()
+        ranks.average_gradients(self.network.parameters())
+        self.apply_gradients()
         return metrics

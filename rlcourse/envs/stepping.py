@@ -6,6 +6,7 @@ import signal
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium as gym
@@ -66,6 +67,8 @@ class CartPoles:
         self.cartpole: Any = first.gym.unwrapped
         self.all: Any = gym.make_vec(settings.env, settings.num_envs, "vector_entry_point")
         self.all.reset(seed=0)
+        # Its own check of the actions takes a fifth of each step.
+        self.all.action_space = SimpleNamespace(contains=lambda x: set(x.tolist()) <= {0, 1})
 
     def start(self, i: int, seed: int, actions: Sequence[Any] = ()) -> np.ndarray | None:
         observation = self.single.start(0, seed, actions)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from rlcourse.fast import mode
-from rlcourse.fast.guards import MODULE_HOOKS, Guards, Unsupported
+from rlcourse.fast.guards import FORWARD_HOOKS, Guards, Unsupported
 from rlcourse.fast.precision import HiddenLayers
 
 Forward = Callable[[np.ndarray], np.ndarray]
@@ -68,7 +68,7 @@ class _Translation:
             return _through_torch(network, inputs)
         if self.guards is None or self.guards.change():
             try:
-                self.guards, self.forwards = Guards(network=network), {}
+                self.guards, self.forwards = Guards({"network": network}, gradients=False), {}
                 self.attempts += 1
             except Unsupported:
                 self.attempts = MOST_TRANSLATIONS
@@ -96,13 +96,19 @@ class _Translation:
 def _translate(module: nn.Module) -> Forward:
     """The module as a function of arrays, which reads the live weights."""
     kind = type(module)
-    hooks = [getattr(module, name) for name in MODULE_HOOKS]
-    hooks += [getattr(nn.modules.module, f"_global{name}") for name in MODULE_HOOKS]
+    hooks = [getattr(module, name) for name in FORWARD_HOOKS]
+    hooks += [getattr(nn.modules.module, f"_global{name}") for name in FORWARD_HOOKS]
     if any(hooks) or "forward" in vars(module) or kind.__call__ is not nn.Module.__call__:
         raise Unsupported("only torch calls a hook")
     if kind is nn.Linear:
         weight, bias = _array(module.weight).T, _array(module.bias)[None]
-        return lambda x: x.dot(weight) + bias
+
+        def linear(x: np.ndarray) -> np.ndarray:
+            y = x.dot(weight)
+            y += bias
+            return y
+
+        return linear
     if kind is nn.ReLU:
         if module.inplace:
             return lambda x: np.maximum(x, ZERO, out=x)

@@ -58,11 +58,11 @@ class CompiledUpdate:
     def _make_guards(self, leaves: list[Any]) -> Guards:
         if any(isinstance(leaf, Tensor) and leaf.requires_grad for leaf in leaves):
             raise Unsupported("one of its arguments requires a gradient")
-        for optimizer in Guards(**self.roots).optimizers:
+        for optimizer in Guards(self.roots).optimizers:
             for group in optimizer.param_groups if isinstance(optimizer, Adam) else ():
                 for weight in group["params"]:
                     optimizer.state_of(weight)  # type: ignore[attr-defined]
-        return Guards(**self.roots)
+        return Guards(self.roots)
 
     def _audit(self, arguments: tuple[Any, ...], leaves: list[Any]) -> Any:
         """If the audit passes, the library's result stands, so that audits do not change a run."""

@@ -45,7 +45,8 @@ IMMUTABLE = (
 CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 NOT_IN_UPDATES = {"__deepcopy__", "__getnewargs__", "__repr__", "__setstate__", "extra_repr"}
 MODULE_TABLES = ("_parameters", "_buffers", "_modules")
-MODULE_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+FORWARD_HOOKS = ("_forward_hooks", "_forward_pre_hooks")
+MODULE_HOOKS = (*FORWARD_HOOKS, "_backward_hooks", "_backward_pre_hooks")
 OPTIMIZER_HOOKS = ("_optimizer_step_pre_hooks", "_optimizer_step_post_hooks")
 MOST_VALUES, MOST_ARRAY_BYTES = 20_000, 100_000  # beyond these, guarding costs too much
 
@@ -83,7 +84,8 @@ class Guards:
     rates, which a graph takes as inputs.
     """
 
-    def __init__(self, /, **roots: Any) -> None:
+    def __init__(self, roots: dict[str, Any], gradients: bool = True) -> None:
+        self._gradients = gradients  # whether the code may run a backward pass
         self.tensors: list[Tensor] = []
         self.optimizers: list[Optimizer] = []
         self._seen: dict[int, tuple[Any, str]] = {}  # each value that was reached, and its path
@@ -104,7 +106,11 @@ class Guards:
             pass
         self._storages = [tensor.detach() for tensor in self.tensors]  # no address is reused
         self._addresses = list(map(Tensor.data_ptr, self.tensors))
-        self._leaves = [x for x in self.tensors if x.requires_grad or isinstance(x, nn.Parameter)]
+        self._leaves = [
+            x
+            for x in self.tensors
+            if gradients and (x.requires_grad or isinstance(x, nn.Parameter))
+        ]
         self._autograd = list(map(_autograd_state, self._leaves))
         self._bytes = list(map(np.ndarray.tobytes, self._arrays))
 
@@ -121,8 +127,8 @@ class Guards:
                 and not any(self._empty)
                 and all(map(operator.is_, map(operator.call, self._readers), self._values))
                 and list(map(Tensor.data_ptr, self.tensors)) == self._addresses
-                and list(map(_autograd_state, self._leaves)) == self._autograd
-                and list(map(np.ndarray.tobytes, self._arrays)) == self._bytes
+                and (not self._leaves or list(map(_autograd_state, self._leaves)) == self._autograd)
+                and (not self._arrays or list(map(np.ndarray.tobytes, self._arrays)) == self._bytes)
             ):
                 return None
         except (RuntimeError, ValueError, LookupError):  # `==` met a tensor, or an item has gone
@@ -293,7 +299,7 @@ class Guards:
         attributes = vars(value)
         if isinstance(value, nn.Module):
             self._guard_whole(attributes, path)
-            for name in MODULE_TABLES + MODULE_HOOKS:
+            for name in MODULE_TABLES + (MODULE_HOOKS if self._gradients else FORWARD_HOOKS):
                 self._visit(attributes[name], path)
                 self._visit(getattr(nn.modules.module, f"_global{name}", None), "a global hook")
             for name, item in attributes.items():  # what torch's own code may read
