@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from rlcourse.exports import lazy_exports
 from rlcourse.lesson import refuse_import_from_outdated_folder
 
-__all__ = ["Evaluator", "Run", "Settings", "UserError", "launch", "train"]
+__all__ = ["Evaluator", "Run", "Settings", "UserError", "launch", "load", "train"]
 
 if TYPE_CHECKING:
+    from rlcourse.deployment.loading import load
     from rlcourse.errors import UserError
     from rlcourse.settings import Settings
     from rlcourse.training.api import train
@@ -23,6 +24,7 @@ else:
             "Settings": "settings",
             "UserError": "errors",
             "launch": "training.launch",
+            "load": "deployment.loading",
             "train": "training.api",
         },
     )

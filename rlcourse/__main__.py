@@ -31,6 +31,12 @@ def parser() -> argparse.ArgumentParser:
     compare = add("compare", "draw and tabulate runs, grouped by their settings")
     compare.add_argument("runs", metavar="RUN", type=Path, nargs="+", help="or a folder of runs")
     compare.add_argument("--out", type=Path, default=Path("compare.png"), help="the figure")
+    onnx = add("onnx", "save a run's policy as one ONNX file")
+    onnx.add_argument("run", metavar="RUN", type=Path, help="a run folder")
+    onnx.add_argument("file", metavar="FILE", type=Path, help="such as policy.onnx")
+    onnx.add_argument("--best", action="store_true", help="the best agent in place of the last")
+    onnx.add_argument("--lesson", metavar="DIR", help="your edited copy, if that made the run")
+    onnx.add_argument("--env", metavar="ID", help="the run's module:Id, to say that you trust it")
     return top
 
 
@@ -63,6 +69,10 @@ def main() -> None:
                 from rlcourse.commands.compare import compare
 
                 compare(asked.runs, asked.out)
+            case "onnx":
+                from rlcourse.commands.onnx import save_onnx
+
+                save_onnx(asked.run, asked.file, asked.best, asked.lesson, asked.env)
             case _:
                 top.print_help()
 

@@ -16,6 +16,8 @@ class WithWeights(gym.Wrapper):
         self.weights = np.zeros(env.get_wrapper_attr("reward_space").shape, np.float32)
         unbounded = Box(-np.inf, np.inf, self.weights.shape)  # so that --rescale leaves it alone
         self.observation_space = Dict([("state", env.observation_space), ("weights", unbounded)])
+        equal = np.full_like(self.weights, 1 / len(self.weights))
+        self.policy_keywords = {"weights": (unbounded, equal)}  # for a loaded policy; its default
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -41,10 +43,9 @@ def one_hot_if_small(env: gym.Env) -> gym.Env:
 
     cells = int(sides.prod())
     strides = (sides.cumprod() / sides).astype(int)
-    encodings = np.eye(cells, dtype=np.float32)
 
     def one_hot(position: np.ndarray) -> np.ndarray:
         cell = strides @ (position - space.low)
-        return encodings[cell]
+        return (np.arange(cells) == cell).astype(np.float32)
 
     return TransformObservation(env, one_hot, Box(0, 1, (cells,)))

@@ -78,7 +78,9 @@ class Config(Settings):
         return wrappers.CAMERA if wrappers.is_panda(spec) else {}
 
     def wrap(self, env: gym.Env) -> gym.Env:
-        return wrappers.Panda(env) if wrappers.is_panda(env.unwrapped.spec) else env
+        if wrappers.is_panda(env.unwrapped.spec):
+            return wrappers.ObjectOffsets(wrappers.Panda(env))
+        return env
 
     def workload(self) -> Workload:
         return Workload(

@@ -8,6 +8,7 @@ import numpy as np
 FAR_AWAY = np.array([0.0, 0.0, 10.0])
 UPRIGHT = np.array([0.0, 0.0, 0.0, 1.0])
 RED = (0.9, 0.1, 0.1, 0.6)
+FEATURES_PER_OBJECT = 12  # position, rotation, velocity and angular velocity
 CAMERA = {"render_width": 300, "render_height": 220, "render_distance": 0.85, "render_yaw": 70}
 
 
@@ -16,16 +17,14 @@ def is_panda(spec: Any) -> bool:
 
 
 class Panda(gym.Wrapper):
-    """Adds the object's position relative to the gripper, as the paper's observations have it."""
+    """Makes episodes repeatable, and says when one with another goal would have ended."""
+
+    part_of_environment = True  # it needs the simulator, so a loaded policy leaves it to `make_env`
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
         self.panda = cast(Any, env.unwrapped)
-        parts = dict(self.panda.observation_space)
         self.objects = [name for name in self.panda.sim._bodies_idx if name.startswith("object")]
-        width = parts["observation"].shape[0] + 3 * len(self.objects)
-        parts["observation"] = gym.spaces.Box(-np.inf, np.inf, (width,))
-        self.observation_space = gym.spaces.Dict(parts)
         for name, body in self.panda.sim._bodies_idx.items():
             if name.startswith("target"):  # or, with no transparency, it looks like the object
                 self.panda.sim.physics_client.changeVisualShape(body, -1, rgbaColor=RED)
@@ -43,14 +42,22 @@ class Panda(gym.Wrapper):
         for height, name in enumerate(self.objects, 1):
             self.panda.sim.set_base_pose(name, height * FAR_AWAY, UPRIGHT)
         self.panda.sim.physics_client.performCollisionDetection()
-        observation, info = self.env.reset(seed=seed, options=options)
-        return self.with_offsets(observation), info
+        return self.env.reset(seed=seed, options=options)
 
-    def step(self, action: np.ndarray) -> Any:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        return self.with_offsets(observation), reward, terminated, truncated, info
 
-    def with_offsets(self, observation: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+class ObjectOffsets(gym.ObservationWrapper):
+    """Adds each object's position relative to the gripper, as the paper's observations have it."""
+
+    def __init__(self, env: Panda) -> None:
+        super().__init__(env)
+        first = len(env.panda.robot.get_obs())  # the objects' features follow the robot's
+        self.starts = [first + FEATURES_PER_OBJECT * i for i in range(len(env.objects))]
+        parts = dict(env.panda.observation_space)
+        width = parts["observation"].shape[0] + 3 * len(env.objects)
+        parts["observation"] = gym.spaces.Box(-np.inf, np.inf, (width,))
+        self.observation_space = gym.spaces.Dict(parts)
+
+    def observation(self, observation: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         state = observation["observation"]  # it starts with the gripper's position
-        offsets = [self.panda.sim.get_base_position(name) - state[:3] for name in self.objects]
-        return observation | {"observation": np.concatenate([state, *offsets], dtype=np.float32)}
+        offsets = [state[start : start + 3] - state[:3] for start in self.starts]
+        return observation | {"observation": np.concatenate([state, *offsets])}

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, Discrete
 
 
 class WithSkill(gym.ObservationWrapper):
@@ -13,6 +13,7 @@ class WithSkill(gym.ObservationWrapper):
         self.skill = np.zeros(skills, np.float32)
         unbounded = Box(-np.inf, np.inf, (skills,))  # so that --rescale leaves it alone
         self.observation_space = Dict([("state", env.observation_space), ("skill", unbounded)])
+        self.policy_keywords = {"skill": (Discrete(skills), 0)}  # for a loaded policy; its default
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Sample a skill uniformly with `self.np_random`, and keep it one-hot in `self.skill`.

@@ -16,17 +16,17 @@ from rlcourse.settings import Settings
 
 class Env:
     def __init__(self, settings: Settings, render_mode: str | None = None) -> None:
-        bare = registry.make(settings, render_mode)
+        self.bare = bare = registry.make(settings, render_mode)
         self._vector_rewards = _has_vector_rewards(bare, settings)
-        self._scorekeeper = _Scorekeeper(bare)
-        self.gym = settings.wrap(bare if self._vector_rewards else self._scorekeeper)
-        self.wrapped = self.gym is not self._scorekeeper
+        self.scorekeeper = Scorekeeper(bare)
+        self.gym = settings.wrap(bare if self._vector_rewards else self.scorekeeper)
+        self.wrapped = self.gym is not self.scorekeeper
         self.gym = self.gym if self.wrapped else bare
         self.raw_space, self.raw_actions = self.gym.observation_space, self.gym.action_space
         self.goals = Goals(self.gym, settings.env) if settings.goals else None
         if isinstance(self.raw_space, spaces.Dict) and self.goals:
             self.raw_space = spaces.Dict([(part, self.raw_space[part]) for part in PARTS])
-        self.observation_space, self._observe = _plain_observations(self.raw_space, settings)
+        self.observation_space, self.observe = _plain_observations(self.raw_space, settings)
         self.action_space = _plain_actions(self.raw_actions, settings)
         self._first_action = int(getattr(self.raw_actions, "start", 0))
         continuous = isinstance(self.action_space, spaces.Box)
@@ -39,21 +39,23 @@ class Env:
         return f"observations {_outline(self.raw_space)} and actions {_outline(self.raw_actions)}"
 
     def reset(self, seed: int) -> np.ndarray:
-        self.score = self._scorekeeper.total = 0.0
+        self.score = self.scorekeeper.total = 0.0
         self.over = False
-        return self._observe(self.gym.reset(seed=seed)[0])
+        return self.observe(self.gym.reset(seed=seed)[0])
+
+    def raw_action(self, action: Any) -> Any:
+        """An agent's action, in the environment's own space and units."""
+        if not self._action_bounds:
+            return action + self._first_action
+        centre, radius = self._action_bounds
+        box: Any = self.raw_actions
+        action = (centre + radius * action).astype(box.dtype).reshape(box.shape)
+        return action.clip(box.low, box.high)
 
     def step(self, action: Any) -> tuple[np.ndarray, Any, bool, bool]:
         """A wrapper's info["life_lost"] is `terminated` for the learner, while the game goes on."""
-        if self._action_bounds:
-            centre, radius = self._action_bounds
-            box: Any = self.raw_actions
-            action = (centre + radius * action).astype(box.dtype).reshape(box.shape)
-            action = action.clip(box.low, box.high)
-        else:
-            action += self._first_action
-        raw, reward, terminated, truncated, info = self.gym.step(action)
-        observation = self._observe(raw)
+        raw, reward, terminated, truncated, info = self.gym.step(self.raw_action(action))
+        observation = self.observe(raw)
         self.over = bool(terminated or truncated)
         if self._vector_rewards:
             self.score += info["utility"]
@@ -62,13 +64,13 @@ class Env:
             success = info.get("is_success", info.get("success"))
             self.score = float(self.goals.reached_in(observation) if success is None else success)
         elif not self.goals:
-            self.score = self._scorekeeper.total if self.wrapped else self.score + float(reward)
+            self.score = self.scorekeeper.total if self.wrapped else self.score + float(reward)
         if self.wrapped:
             terminated = terminated or info.get("life_lost")
         return observation, float(reward), bool(terminated), bool(truncated)
 
 
-class _Scorekeeper(gym.Wrapper):
+class Scorekeeper(gym.Wrapper):
     """Adds up the rewards beneath a lesson's wrappers, which may clip or shape them."""
 
     total = 0.0

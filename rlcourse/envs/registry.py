@@ -190,5 +190,5 @@ def refuse_code_from(folder: Path, env_id: str) -> None:
     if suspect:
         raise UserError(
             f"{folder} asks to import {module!r}, which could run code that came with the folder."
-            " If you trust it, repeat its environment with --env module:Id."
+            " If you trust it, repeat its environment with --env module:Id, or in Python with env=."
         )

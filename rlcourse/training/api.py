@@ -4,6 +4,7 @@ import difflib
 import io
 import os
 import random
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, fields, replace
@@ -63,7 +64,7 @@ def train(
     asked = {field.name.rstrip("_") for field in fields(Job) if getattr(job, field.name)}
     with ExitStack() as stack:
         main = stack.enter_context(LessonModules(found.folder).imported())
-        stack.enter_context(_process_left_as_found())
+        stack.enter_context(process_left_as_found())
         if quiet:
             stack.enter_context(redirect_stdout(io.StringIO()))
         start = choose_preset(main.Config(), main.PRESETS, preset)
@@ -99,13 +100,15 @@ def _plain(value: Any) -> Any:
 
 
 @contextmanager
-def _process_left_as_found() -> Iterator[None]:
+def process_left_as_found() -> Iterator[None]:
     """A run seeds the global generators and takes one thread. The caller keeps its own."""
     threads, states = torch.get_num_threads(), (random.getstate(), np.random.get_state())  # noqa: NPY002
+    path = sys.path.copy()  # `module:Id` adds the working directory
     try:
         with torch.random.fork_rng(devices=[]), torch.enable_grad(), libraries.precision_kept():
             yield
     finally:
+        sys.path[:] = path
         torch.set_num_threads(threads)
         random.setstate(states[0])
         np.random.set_state(states[1])  # noqa: NPY002

@@ -209,6 +209,7 @@ class Run:
             raise UserError(
                 f"with the weights from {source}, this code's agent does not answer as the saved one"
                 " did: its network or its way of acting has changed. Use the code that made the run."
+                " For an edited copy of the lesson, that is its main.py, --lesson DIR or lesson=DIR."
             )
 
     def _start_afresh(self) -> None:

@@ -1,0 +1,1 @@
+"""A saved run as a policy, and that policy as an ONNX graph. See docs/python.md."""

@@ -1,0 +1,117 @@
+"""A trained agent that takes the environment's observations and gives the environment's actions."""
+
+import copy
+from contextlib import closing
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rlcourse.deployment.environment import AsScored, constant_reward
+from rlcourse.deployment.observations import Misfit, conformed
+from rlcourse.deployment.preprocessing import Preprocessing, detach, split
+from rlcourse.envs.adapter import Env
+from rlcourse.errors import UserError
+from rlcourse.fast.mode import Mode
+from rlcourse.settings import Settings
+from rlcourse.training.api import process_left_as_found
+from rlcourse.training.importing import LessonModules
+
+REWARD = gym.spaces.Box(-np.inf, np.inf, ())
+
+
+class Policy:
+    """`action = policy(observation)`, with `policy.reset()` before each episode."""
+
+    def __init__(self, agent: Any, settings: Settings, modules: LessonModules) -> None:
+        self.agent, self.settings, self.modules = agent, settings, modules
+        self.adapter = Env(settings)
+        with closing(self.adapter.bare):
+            plain = split(self.adapter)[1]
+            detached = detach(self.adapter, settings.steps_per_action)
+            self.preprocessing = detached or Preprocessing([], self.adapter.gym)
+            self.keywords = dict(self.preprocessing.keywords)  # each one's space and default
+            if self.preprocessing.reads_reward:
+                self.keywords["reward"] = REWARD, constant_reward(plain)
+        self.needs_make_env = detached is None
+        self.repeat = settings.steps_per_action if detached else 1  # calls for each decision
+        self.observation_space = self.preprocessing.relay.observation_space
+        self.action_space = self.adapter.raw_actions
+        self._mode = Mode()
+        self.reset()
+
+    def __repr__(self) -> str:
+        return f"Policy({self.modules.folder.name} on {self.settings.env})"
+
+    def reset(self) -> None:
+        """Forget the episode so far."""
+        self._calls = 0
+        self._action: Any = None
+        self._state = self.agent.initial_state(1) if hasattr(self.agent, "initial_state") else None
+
+    def __call__(
+        self, observation: Any, *, reward: Any = None, sample: bool = False, **chosen: Any
+    ) -> Any:
+        """The action for one observation. `reward` is the last step's, for a policy that reads it.
+
+        With `sample`, a stochastic policy draws its action, as in training.
+        """
+        if sample and not self.settings.stochastic:
+            raise UserError("sample=True needs a stochastic policy, and this one is deterministic")
+        observation, chosen = self._observation(observation), self._keywords(chosen, reward)
+        if self._calls % self.repeat == 0:
+            reward = chosen.pop("reward", None)
+            if self._calls:
+                view = self.preprocessing.advance(observation, self._action, reward, chosen)
+            else:
+                view = self.preprocessing.start(observation, chosen)
+            self._action = self.adapter.raw_action(self._decide(self.adapter.observe(view), sample))
+        self._calls += 1
+        return copy.copy(self._action)
+
+    def make_env(self, render_mode: str | None = None) -> gym.Env:
+        """A new environment with the run's arguments, whose observations this policy takes."""
+        with self.modules.imported(), process_left_as_found():
+            env = Env(self.settings, render_mode)
+        return AsScored(env) if self.needs_make_env else split(env)[1]
+
+    def _decide(self, inputs: np.ndarray, sample: bool) -> Any:
+        act = self.agent.explore if sample else self.agent.act
+        with self._mode.applied():
+            if self._state is None:
+                actions = act(inputs[None])
+            else:
+                actions, self._state[:] = act(inputs[None], self._state)
+        return actions.tolist()[0]
+
+    def _observation(self, observation: Any) -> Any:
+        try:
+            return conformed(self.observation_space, observation, "the observation")
+        except Misfit as misfit:
+            advice = (
+                f"This policy sees {self.settings.env} through wrappers that need the environment"
+                " itself: use env = policy.make_env()."
+                if self.needs_make_env
+                else f"The policy takes one at a time, from {self.settings.env} as"
+                " policy.make_env() makes it."
+            )
+            raise UserError(f"{misfit}. {advice}") from None
+
+    def _keywords(self, given: dict[str, Any], reward: Any) -> dict[str, Any]:
+        for name in given.keys() - self.keywords.keys():
+            known = ", ".join(dict.fromkeys([*self.keywords, "reward", "sample"]))
+            raise UserError(f"this policy has no keyword {name!r}. It takes {known}.")
+        given = given | {"reward": reward if self._calls else 0.0}  # the first step follows none
+        values = {}
+        for name, (space, default) in self.keywords.items():
+            value = default if given.get(name) is None else given[name]
+            if value is None:
+                raise UserError(
+                    f"this policy reads the last reward, which varies in {self.settings.env}."
+                    " Call policy(observation, reward=reward)."
+                )
+            try:
+                values[name] = conformed(space, value, name)
+            except Misfit as misfit:
+                raise UserError(str(misfit)) from None
+        return values
