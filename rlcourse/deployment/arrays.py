@@ -228,6 +228,10 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     return tensor(fill_value, dtype).expand(shape)
 
 
+def _mean(values: Tensor, **options: Any) -> Tensor:
+    return torch.mean(values if values.is_floating_point() else values.double(), **options)
+
+
 def _reduction(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lambda a, axis=None, keepdims=False: function(tensor(a), dim=axis, keepdim=keepdims)
 
@@ -240,7 +244,7 @@ FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "argmin": _reduction(torch.argmin),
     "max": _reduction(torch.amax),
     "min": _reduction(torch.amin),
-    "mean": _reduction(torch.mean),
+    "mean": _reduction(_mean),
     "sum": _reduction(torch.sum),
     "any": _reduction(torch.any),
     "all": _reduction(torch.all),

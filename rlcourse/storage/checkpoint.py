@@ -118,16 +118,18 @@ def _write(path: Path, state: dict[str, Any], keep_old_as: Path | None = None) -
 
 
 @contextmanager
-def load(folder: Path, repair: bool = False) -> Iterator[dict[str, Any] | None]:
+def load(
+    folder: Path, repair: bool = False, only_agents: bool = False
+) -> Iterator[dict[str, Any] | None]:
     """The newest whole checkpoint in the present format, or None if the run has not written one.
 
     With `repair`, a damaged newest one is moved aside, or the next save would keep it in place of
-    the good one.
+    the good one. With `only_agents`, a replay buffer of gigabytes is not read to see if it is whole.
     """
     paths = [folder / name for name in (LATEST, PREVIOUS) if (folder / name).exists()]
     for path in paths:
         try:
-            archive, state = _read(path)
+            archive, state = _read(path, only_agents)
         except PermissionError as error:
             raise UserError(f"cannot read {path}: {error.strerror}") from None
         except Exception:  # zipfile, zlib, NumPy and json each have their own ways to say "damaged"
@@ -154,9 +156,9 @@ def load(folder: Path, repair: bool = False) -> Iterator[dict[str, Any] | None]:
     yield None
 
 
-def _read(path: Path) -> tuple[Any, dict[str, Any]]:
+def _read(path: Path, only_agents: bool = False) -> tuple[Any, dict[str, Any]]:
     with zipfile.ZipFile(path) as zipped:
-        if zipped.testzip():
+        if not only_agents and zipped.testzip():
             raise ValueError("a checksum is wrong")
     archive = np.load(path, allow_pickle=False)
 
@@ -167,7 +169,11 @@ def _read(path: Path) -> tuple[Any, dict[str, Any]]:
             return np.array(item["$values"], item["dtype"]).reshape(item["shape"])
         return item
 
-    return archive, dict(json.loads(archive["state"].tobytes(), object_hook=revive))
+    state = dict(json.loads(archive["state"].tobytes(), object_hook=revive))
+    if only_agents and state.get("format") in range(1, FORMAT + 1):
+        last = dict(state["tracked"][1])["agent"]
+        in_memory([last, state["best"], state.get("answers")])  # reading tests their checksums
+    return archive, state
 
 
 def agree_between_ranks(folder: Path) -> None:

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
+import gymnasium as gym
+
 from rlcourse import lesson
 from rlcourse.lesson import Lesson
 
@@ -27,6 +29,7 @@ class LessonModules:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.modules: dict[str, ModuleType] = {}
+        self.specs: dict[str, gym.envs.registration.EnvSpec] = {}  # the ids that it registers
 
     @contextmanager
     def imported(self) -> Iterator[ModuleType]:
@@ -38,8 +41,25 @@ class LessonModules:
             sys.path.insert(0, str(self.folder))
             importlib.invalidate_caches()
             try:
-                yield importlib.import_module("main")
+                yield self._main(names)
             finally:
                 sys.path.remove(str(self.folder))
                 self.modules = {x: sys.modules.pop(x) for x in names if x in sys.modules}
                 sys.modules.update(others)
+
+    def _main(self, names: list[str]) -> ModuleType:
+        """An id that an earlier copy of these files registered now gets this copy's environment."""
+
+        def registered() -> dict[str, gym.envs.registration.EnvSpec]:
+            specs = gym.registry.items()
+            return {
+                x: one for x, one in specs if getattr(one.entry_point, "__module__", 0) in names
+            }
+
+        earlier = {name: gym.registry.pop(name) for name in registered()}
+        gym.registry.update(self.specs)
+        try:
+            return importlib.import_module("main")
+        finally:
+            self.specs = registered()
+            gym.registry.update(earlier | self.specs)

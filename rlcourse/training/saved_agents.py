@@ -56,7 +56,7 @@ def read_agent(folder: Path, settings: Settings, best: bool) -> dict[str, Any]:
     """A run's last or best agent, with what is needed to check it. `settings` are the run's own."""
     if (children := run_folder.seed_folders(folder)) != [folder]:
         raise UserError(f"{folder} holds several seeds. Choose one, such as {children[0]}")
-    with checkpoint.load(folder) as saved:
+    with checkpoint.load(folder, only_agents=True) as saved:
         if saved is None:
             raise UserError(f"{folder} has no checkpoint, so it has no agent to load")
         if best and not saved["best"]:

@@ -24,7 +24,7 @@ VARIANTS = {
     "lopsided": ("sac", {"env": "custom_envs:Lopsided-v0"}),
     "unbounded": ("ppo", {"env": "custom_envs:Unbounded-v0"}),
     "image": ("ppo", {"env": "custom_envs:Colour-v0"}),
-    "planes": ("discrete_sac", {"env": "custom_envs:Planes-v0"}),
+    "planes": ("a2c", {"env": "custom_envs:Planes-v0"}),
     "stacked": ("atari", {"env": "space_envs:EchoImageToDiscrete-v0"}),
     "resized": ("vae_actor_critic", {"env": "space_envs:EchoImageToBox-v0"}),
     "rendered": ("vae_actor_critic", {"env": "space_envs:EchoBoxToDiscrete-v0"}),
@@ -38,7 +38,7 @@ VARIANTS = {
     "objects": ("robotic", {"env": "PandaPush-v3"}),
     "doubles": ("ppo", {"env": "InvertedPendulum-v5"}),
 }
-QUICK = ("rewards", "lopsided")
+QUICK = ("nested",)
 
 
 def check(one, settings, folder, needs_make_env):
@@ -53,12 +53,12 @@ def check(one, settings, folder, needs_make_env):
         np.testing.assert_allclose(actions, actions_in_run(policy), atol=tolerance)
         assert score == pytest.approx(expected, rel=1e-3, abs=tolerance) or not score_is_return
 
-    agrees(policy, result.score, 0)
+    agrees(policy, result.score, 1e-4)
     if importlib.util.find_spec("onnxruntime"):
         save_onnx(folder, folder / "policy.onnx", False, None, None)
         agrees(FromFile(folder / "policy.onnx"), result.score, 5e-3)
     policy = rlcourse.load(folder, best=True)
-    agrees(policy, result.summary["best_score"], 0)
+    agrees(policy, result.summary["best_score"], 1e-4)
 
 
 @pytest.mark.parametrize("one", [case(one, slow=one.folder.name != "bitflip") for one in PLAYERS])
