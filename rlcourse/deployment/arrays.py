@@ -1,6 +1,6 @@
 """A stand-in for NumPy's arrays that computes with torch, so that NumPy code can be traced.
 
-It follows NumPy's rules for types. An operation with no tensor among its arguments is left to NumPy.
+It follows NumPy's rules for types. An operation on constants alone is left to NumPy.
 """
 
 from collections import deque
@@ -224,6 +224,11 @@ def _transpose(value: Any, axes: Any = None) -> Tensor:
     return tensor(value).permute(*(axes or reversed(range(value.ndim))))
 
 
+def _where(condition: Any, x: Any, y: Any) -> Tensor:
+    chosen, other = _alike(x, y)
+    return torch.where(tensor(condition, bool), chosen, other)
+
+
 def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     return tensor(fill_value, dtype).expand(shape)
 
@@ -256,7 +261,7 @@ FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "column_stack": _column_stack,
     "hstack": lambda arrays: _concatenate(arrays, min(1, arrays[0].ndim - 1)),
     "stack": _stack,
-    "where": lambda condition, x, y: torch.where(tensor(condition, bool), *_alike(x, y)),
+    "where": _where,
     "dot": lambda a, b: torch.matmul(*_alike(a, b)),
     "round": lambda a: tensor(a).round(),
     "ravel": lambda a: tensor(a).reshape(-1),

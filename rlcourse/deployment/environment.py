@@ -31,7 +31,7 @@ class AsScored(gym.Wrapper):
         if self.player.epsilon:
             (action,) = self.player.act(np.array([action]), [0])
         observation, reward, *rest = self.env.step(action)
-        if np.ndim(reward) == 0:  # the scorekeeper does not add up vectors
+        if not self.env.has_wrapper_attr("reward_space"):  # the scorekeeper does not add up vectors
             reward, self.adapter.scorekeeper.total = self.adapter.scorekeeper.total, 0.0
         return observation, reward, *rest
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import Space, spaces
+from gymnasium import spaces
 from torch import Tensor, nn
 
 from rlcourse.deployment.arrays import Traced, call, tensor
@@ -25,18 +25,19 @@ class Graph(nn.Module):
     """A row of `state` is zero at first. It holds those of these that the policy needs: the number
     of calls, the last action, what its wrappers remember, and the agent's own state."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, observations: list[Any]) -> None:
+        """The observations are examples, which show what the wrappers remember."""
         super().__init__()
         self.policy, self.preprocessing = policy, policy.preprocessing
         reserved = {*OUTPUTS, *policy.keywords, "state"}
         parts = list(arrays_in(policy.observation_space))
         self.paths = {_name(path, reserved): path for path, _ in parts}
-        self.inputs: dict[str, Space] = {_name(path, reserved): space for path, space in parts}
+        self.inputs: dict[str, Any] = {_name(path, reserved): space for path, space in parts}
         self.inputs |= {name: space for name, (space, _) in policy.keywords.items()}
 
         agent = policy.agent
         self.first = agent.initial_state(1) if hasattr(agent, "initial_state") else np.zeros((1, 0))
-        self.memory = self._find_memory() if self.preprocessing.remembers else {}
+        self.memory = self._find_memory(observations) if self.preprocessing.remembers else {}
         self.shapes = {"agent": self.first.shape[1:]} if hasattr(agent, "initial_state") else {}
         if self.preprocessing.remembers or policy.repeat > 1 or self.first.any():
             remembered = sum(array.size for array in self.memory.values())
@@ -47,9 +48,7 @@ class Graph(nn.Module):
             self.inputs["state"] = spaces.Box(-np.inf, np.inf, (self.state_size,))
 
     def example(self, rows: int) -> tuple[Tensor, ...]:
-        return tuple(
-            tensor(np.stack([space.sample()] * rows), space.dtype) for space in self.inputs.values()
-        )
+        return tuple(tensor(np.zeros((rows, *x.shape), x.dtype)) for x in self.inputs.values())
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         given = dict(zip(self.inputs, tensors, strict=True))
@@ -118,14 +117,13 @@ class Graph(nn.Module):
             else:
                 setattr(*where, value)
 
-    def _find_memory(self) -> dict[Attribute, np.ndarray]:
+    def _find_memory(self, observations: list[Any]) -> dict[Attribute, np.ndarray]:
         """The wrappers' numbers that change with an episode's steps, such as a stack of frames."""
-        space, actions = self.policy.observation_space, self.policy.action_space
-        self.preprocessing.start(space.sample(), {})
+        self.preprocessing.start(observations[0], {})
         before = self._numbers()
         changed = {}
-        for _ in range(8):
-            self.preprocessing.advance(space.sample(), actions.sample(), 1.0, {})
+        for observation in observations:
+            self.preprocessing.advance(observation, self.policy.action_space.sample(), None, {})
             now = self._numbers()
             changed |= {x: now[x] for x in before if not np.array_equal(now.get(x, []), before[x])}
         return changed

@@ -31,8 +31,11 @@ TOLERANCE = 1e-3  # of a continuous action, in units of its range's radius
 def export(policy: Policy) -> onnx.ModelProto:
     """The policy's model, if it acts as the policy does. Tracing uses the policy up."""
     trial = _play(policy)
-    graph = Graph(policy)
-    model = _convert(graph)
+    try:
+        graph = Graph(policy, [call.observation for calls in trial for call in calls])
+        model = _convert(graph)
+    except Exception as error:  # any of torch's, or of code that met a stand-in for its array
+        raise UserError(_why_not(error, policy.modules.folder)) from None
     for name, (space, default) in policy.keywords.items():
         if default is not None:
             _give_default(model.graph, name, np.array([default], space.dtype))
@@ -42,17 +45,14 @@ def export(policy: Policy) -> onnx.ModelProto:
 
 def _convert(graph: Graph) -> onnx.ModelProto:
     rows = [{0: torch.export.Dim.DYNAMIC}] * len(graph.inputs)
-    try:
-        with _quiet(), torch.no_grad():
-            program = torch.export.export(graph, graph.example(3), dynamic_shapes=(tuple(rows),))
-            converted = torch.onnx.export(
-                program,
-                input_names=list(graph.inputs),
-                output_names=OUTPUTS[: 1 + bool(graph.state_size)],
-                verbose=False,
-            )
-    except Exception as error:  # any of torch's, or of code that met a stand-in for its array
-        raise UserError(_why_not(error, graph.policy.modules.folder)) from None
+    with _quiet(), torch.no_grad():
+        program = torch.export.export(graph, graph.example(3), dynamic_shapes=(tuple(rows),))
+        converted = torch.onnx.export(
+            program,
+            input_names=list(graph.inputs),
+            output_names=OUTPUTS[: 1 + bool(graph.state_size)],
+            verbose=False,
+        )
     assert converted
     model = converted.model_proto
     batch = {value.type.tensor_type.shape.dim[0].dim_param for value in model.graph.input}

@@ -11,7 +11,7 @@ from rlcourse.deployment.environment import AsScored, constant_reward
 from rlcourse.deployment.observations import Misfit, conformed
 from rlcourse.deployment.preprocessing import Preprocessing, detach, split
 from rlcourse.envs.adapter import Env
-from rlcourse.errors import UserError
+from rlcourse.errors import UserError, note
 from rlcourse.fast.mode import Mode
 from rlcourse.settings import Settings
 from rlcourse.training.api import process_left_as_found
@@ -37,6 +37,8 @@ class Policy:
         self.repeat = settings.steps_per_action if detached else 1  # calls for each decision
         self.observation_space = self.preprocessing.relay.observation_space
         self.action_space = self.adapter.raw_actions
+        if self.needs_make_env and self.observation_space.shape == plain.observation_space.shape:
+            note("this policy's wrappers need the environment itself: use env = policy.make_env()")
         self._mode = Mode()
         self.reset()
 

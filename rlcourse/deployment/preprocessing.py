@@ -126,8 +126,8 @@ def _record(wrappers: list[gym.Wrapper], plain: gym.Env) -> list[_Step]:
     recorder = _Recorder(plain)
     env, steps = _link(wrappers, recorder), []
     env.action_space.seed(0)
-    for seed in range(TRIAL_EPISODES):
-        view, _ = env.reset(seed=seed)
+    for episode in range(TRIAL_EPISODES):
+        view, _ = env.reset(seed=None if episode else 0)  # seeding Atari loads the game again
         steps.append(_Step(None, *copy.deepcopy((*recorder.last, view))))
         for _ in range(TRIAL_STEPS):
             action = env.action_space.sample()

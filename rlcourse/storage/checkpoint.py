@@ -124,7 +124,7 @@ def load(
     """The newest whole checkpoint in the present format, or None if the run has not written one.
 
     With `repair`, a damaged newest one is moved aside, or the next save would keep it in place of
-    the good one. With `only_agents`, a replay buffer of gigabytes is not read to see if it is whole.
+    the good one. With `only_agents`, the replay buffer is not read to see if it is whole.
     """
     paths = [folder / name for name in (LATEST, PREVIOUS) if (folder / name).exists()]
     for path in paths:

@@ -24,7 +24,9 @@ class FromFile:
         feed |= {name: np.array([value]) for name, value in keywords.items() if name in self.names}
         if "reward" in feed:
             feed["reward"] = feed["reward"].astype(np.float32)
-        action, *self.state = self.session.run(None, feed | {"state": x for x in self.state})
+        if self.state:
+            feed["state"] = self.state[0]
+        action, *self.state = self.session.run(None, feed)
         return action[0, ...] if action.dtype.kind == "f" else action[0]
 
     def arrays(self, value, name):

@@ -144,7 +144,7 @@ def test_only_damage_to_an_agent_stops_it_from_loading(trained, tmp_path):
     policy, path = rlcourse.load(folder), folder / "checkpoint.npz"
     with zipfile.ZipFile(path) as archive:
         entries = {name: archive.read(name) for name in archive.namelist()}
-    buffer = max((x for x in entries.values() if b", 4), }" in x[:128]), key=len)
+    buffer = max((x for x in entries.values() if b"'reward'" in x[:512]), key=len)
     weights = policy.agent.online.head.weight.numpy(force=True).tobytes()
 
     def spoil(part):
@@ -198,6 +198,20 @@ def test_an_edited_lesson_must_be_named(trained, edited):
     assert rlcourse.load(trained(mine), lesson=mine)(POLE) in (0, 1)
     with pytest.raises(UserError, match="is another"):
         rlcourse.load(trained(mine), lesson="ppo")
+
+
+def test_a_wrapper_that_changes_actions_stays_with_the_environment(trained, edited, capsys):
+    wrap = """    def wrap(self, env):
+        from gymnasium.wrappers import TransformAction
+
+        return TransformAction(env, lambda action: 1 - action, env.action_space)
+
+    def workload("""
+    mine = edited("dqn", "config.py", "    def workload(", wrap)
+    policy = rlcourse.load(trained("dqn"), lesson=mine)
+    assert policy.needs_make_env and "make_env()" in capsys.readouterr().err
+    env = policy.make_env()
+    assert env.reset(seed=0)[0][1] > env.step(1)[0][1] + 0.1  # pushed to the left
 
 
 def test_each_copy_of_a_lesson_keeps_its_own_environment(trained, edited):

@@ -82,7 +82,9 @@ def test_the_file_stands_alone_and_a_keyword_is_optional_in_a_batch(trained, tmp
     assert b"agent.py" not in file.read_bytes() and b"rlcourse" not in file.read_bytes()
     session = onnxruntime.InferenceSession(file.read_bytes())
     feed = {"observation": np.zeros((3, 2), np.float32)}
-    (default,), (chosen,) = (session.run(None, feed | x) for x in ({}, {"skill": [1, 0, 2]}))
+    (default,), (chosen,) = (
+        session.run(None, feed | x) for x in ({}, {"skill": np.array([1, 0, 2])})
+    )
     assert np.isclose(default, chosen).all(1).tolist() == [False, True, False]
 
 

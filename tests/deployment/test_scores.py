@@ -31,6 +31,7 @@ VARIANTS = {
     "rewards": ("r2d1", {"env": "space_envs:EchoDiscreteToDiscrete-v0"}),
     "lstm": ("recurrent_ppo", {"cell": "lstm", "env": "Pendulum-v1"}),
     "minigrid": ("recurrent_ppo", {"env": "MiniGrid-Empty-Random-5x5-v0"}),
+    "minigrid-actions": ("r2d1", {"env": "MiniGrid-Empty-Random-5x5-v0"}),
     "repeat": ("dreamer", {"pixels": False, "action_repeat": 3}),
     "repeat-discrete": ("dreamer", {"pixels": False, "env": "CartPole-v1", "action_repeat": 2}),
     "repeat-frames": ("dreamer", {"env": "space_envs:EchoImageToBox-v0", "action_repeat": 2}),
