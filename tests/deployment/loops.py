@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from rlcourse.envs import Env, episode_seeds, play_episode
+from rlcourse.fast.mode import Mode
 
 
 class FromFile:
@@ -76,7 +77,8 @@ def actions_in_run(policy):
     with policy.modules.imported():
         env = Env(policy.settings)
     actions = watched(env.gym)
-    list(play_episode(env, policy.agent, final_seeds(policy.settings)[0]))
+    with Mode().applied():
+        list(play_episode(env, policy.agent, final_seeds(policy.settings)[0]))
     return np.array(actions)
 
 

@@ -54,12 +54,12 @@ def check(one, settings, folder, needs_make_env):
         np.testing.assert_allclose(actions, actions_in_run(policy), atol=tolerance)
         assert score == pytest.approx(expected, rel=1e-3, abs=tolerance) or not score_is_return
 
-    agrees(policy, result.score, 1e-4)
+    agrees(policy, result.score, 1e-6)
     if importlib.util.find_spec("onnxruntime"):
         save_onnx(folder, folder / "policy.onnx", False, None, None)
         agrees(FromFile(folder / "policy.onnx"), result.score, 5e-3)
     policy = rlcourse.load(folder, best=True)
-    agrees(policy, result.summary["best_score"], 1e-4)
+    agrees(policy, result.summary["best_score"], 1e-6)
 
 
 @pytest.mark.parametrize("one", [case(one, slow=one.folder.name != "bitflip") for one in PLAYERS])
