@@ -121,7 +121,7 @@ class Graph(nn.Module):
         """The wrappers' numbers that change with an episode's steps, such as a stack of frames."""
         self.preprocessing.start(observations[0], {})
         before = self._numbers()
-        changed = {}
+        changed: dict[Attribute, np.ndarray] = {}
         for observation in observations:
             self.preprocessing.advance(observation, self.policy.action_space.sample(), None, {})
             now = self._numbers()
