@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 from numpy.typing import DTypeLike
 
+from rlcourse import cgroups
 from rlcourse.errors import UserError
 
 # The system hands out an array's pages only as they are written, so free RAM does not show these.
@@ -28,8 +29,12 @@ def buffers_stay_empty() -> Iterator[None]:
         _will_fill.reset(token)
 
 
+def available() -> int:
+    return int(min(psutil.virtual_memory().available, cgroups.free_memory()))
+
+
 def require(size: int, what: str, remedy: str) -> None:
-    free = psutil.virtual_memory().available
+    free = available()
     if size > free:
         raise UserError(
             f"{what} needs {size / 1e9:,.1f} GB of RAM and {free / 1e9:,.1f} GB is free. {remedy}"

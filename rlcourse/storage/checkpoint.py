@@ -16,7 +16,7 @@ import numpy as np
 
 from rlcourse import ranks
 from rlcourse.errors import UserError, note
-from rlcourse.files import FORMAT, check_format, write_atomically
+from rlcourse.files import FORMAT, check_format, pending_versions, write_atomically
 from rlcourse.storage import migrations, run_folder
 
 LATEST, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
@@ -124,7 +124,7 @@ def load(folder: Path, repair: bool = False) -> Iterator[dict[str, Any] | None]:
     With `repair`, a damaged newest one is moved aside, or the next save would keep it in place of
     the good one.
     """
-    paths = [folder / name for name in (LATEST, PREVIOUS) if (folder / name).exists()]
+    paths = _newest_first(folder)
     for path in paths:
         try:
             archive, state = _read(path)
@@ -152,6 +152,11 @@ def load(folder: Path, repair: bool = False) -> Iterator[dict[str, Any] | None]:
             " Nothing was changed. Start a new run with another --out."
         )
     yield None
+
+
+def _newest_first(folder: Path) -> list[Path]:
+    paths = [*pending_versions(folder / LATEST), folder / LATEST, folder / PREVIOUS]
+    return [path for path in paths if path.exists()]
 
 
 def _read(path: Path) -> tuple[Any, dict[str, Any]]:
@@ -188,7 +193,7 @@ def agree_between_ranks(folder: Path) -> None:
 def _by_step(folder: Path) -> dict[int, list[Path]]:
     """The whole checkpoints in a folder, by their step. Damaged ones are under step -1."""
     found: dict[int, list[Path]] = {}
-    for path in filter(Path.exists, (folder / LATEST, folder / PREVIOUS)):
+    for path in _newest_first(folder):
         try:
             archive, state = _read(path)
             archive.close()

@@ -12,7 +12,7 @@ import numpy as np
 
 from rlcourse import ram, ranks
 from rlcourse.errors import UserError, command, note
-from rlcourse.files import FORMAT, read_json, write_json
+from rlcourse.files import FORMAT, finish_pending, read_json, write_json
 from rlcourse.lesson import Lesson
 from rlcourse.reporting import plots, reference
 from rlcourse.reporting.tables import number
@@ -178,6 +178,7 @@ def _conclude(
     }
     summary = {"format": FORMAT, "lesson": lesson.name, "env": settings.env, "seed": settings.seed}
     write_json(where / "summary.json", summary | results | {"verdict": verdict} | made_by)
+    finish_pending(where)
 
     if not results["updates"]:
         note("the run made no update, so the agent has learned nothing. Raise --steps.")

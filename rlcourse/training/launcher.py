@@ -22,7 +22,7 @@ from rlcourse.training.saved_agents import rehearse
 
 Config = TypeVar("Config", bound=Settings)
 LONGEST_LABEL = 60
-WITH_RESUME = ("device", "env", "ranks", "workers")
+WITH_RESUME = ("device", "env", "precision", "ranks", "workers")
 WITH_PLAY = ("best", "watch", "out", "device", "env", "env_kwargs", "seed", "final_episodes")
 
 
@@ -75,6 +75,7 @@ class Launcher(Generic[Config]):
                 raise UserError(f"--label must be one line of 1 to {LONGEST_LABEL} characters")
             self.about["label"] = job.label
         settings = hardware.settle(settings.as_baseline() if settings.baseline else settings)
+        hardware.require_room_for_updates(settings)
         if job.out and ranks.rank == 0:
             run_folder.refuse_if_taken(job.out)
         if job.from_ and self.first_agent:  # refuse an agent that does not fit, before any file
@@ -132,7 +133,8 @@ class Launcher(Generic[Config]):
             )
         settings = replace(settings, **changes)
         settings.validate()
-        settings = hardware.settle_saved(settings)
+        settings = hardware.settle_saved(settings, precision_given="precision" in changes)
+        hardware.require_room_for_updates(settings)
         if run_folder.seed_folders(folder) == [folder]:
             if ranks.rank == 0:
                 signals.stop_with_parent()
@@ -170,7 +172,7 @@ class Launcher(Generic[Config]):
         """Make the folder, and have local ranks resume it. Bad input is refused here, once."""
         mpi.local_launcher()
         rehearse(self.train, settings)
-        each = ram.per_process()
+        each = hardware.ram_per_process(settings)
         ram.require(settings.processes * each, "this many ranks", "Lower --ranks or --capacity.")
         self.folder = get_folder()
         chosen = parallel_seeds.resume_flags(self.folder, settings)

@@ -7,7 +7,6 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 from tqdm import tqdm
 
 from rlcourse import ram
@@ -16,23 +15,25 @@ from rlcourse.files import read_json
 from rlcourse.reporting.tables import number
 from rlcourse.settings import Settings
 from rlcourse.storage import run_folder
-from rlcourse.training import signals
+from rlcourse.training import hardware, signals
 
 
 def run_all(script: Path, folders: list[Path], settings: Settings) -> None:
     waiting = [folder for folder in folders if not run_folder.is_finished(folder)]
     running: dict[Path, subprocess.Popen[bytes]] = {}
-    workers = max(1, _workers() // (settings.processes * max(1, settings.workers)))
+    logs: dict[Path, Path] = {}
+    workers = at_a_time(settings)
     done = len(folders) - len(waiting)
     bar = tqdm(initial=done, total=len(folders), unit="seed", disable=None, leave=False)
     try:
         while waiting or running:
             if waiting and len(running) < workers:
                 folder = waiting.pop(0)
-                running[folder] = _start(script, folder, settings)
+                logs[folder] = _new_log(folder)
+                running[folder] = _start(script, folder, settings, logs[folder])
             time.sleep(0.05)
             for folder in [one for one, process in running.items() if process.poll() is not None]:
-                _collect(folder, running.pop(folder))
+                _collect(folder, running.pop(folder), logs[folder])
                 bar.update()
     finally:
         bar.close()
@@ -43,20 +44,29 @@ def run_all(script: Path, folders: list[Path], settings: Settings) -> None:
             process.wait()
 
 
-def _workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, psutil.virtual_memory().available // ram.per_process()))
+def at_a_time(settings: Settings) -> int:
+    processes = min(hardware.cores(), ram.available() // hardware.ram_per_process(settings))
+    return max(1, processes // (settings.processes * max(1, settings.workers)))
 
 
 def resume_flags(folder: Path, settings: Settings) -> list[str]:
     """For a child process. The parent has accepted this environment, and holds it to the same."""
-    chosen = [f"--{name}={getattr(settings, name)}" for name in ("env", "device", "workers")]
+    names = ("env", "device", "precision", "workers")
+    chosen = [f"--{name}={getattr(settings, name)}" for name in names]
     return [f"--resume={folder}", *chosen]
 
 
-def _start(script: Path, folder: Path, settings: Settings) -> subprocess.Popen[bytes]:
-    (folder / "log.txt").unlink(missing_ok=True)
-    with (folder / "log.txt").open("xb") as log:
+def _new_log(folder: Path) -> Path:
+    path = folder / "log.txt"
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError:  # on Windows, while a viewer has it open
+        return path.with_stem(f"log.{time.time_ns()}")
+    return path
+
+
+def _start(script: Path, folder: Path, settings: Settings, path: Path) -> subprocess.Popen[bytes]:
+    with path.open("xb") as log:
         return subprocess.Popen(
             [sys.executable, str(script), *resume_flags(folder, settings)],
             stdin=subprocess.PIPE,
@@ -64,14 +74,15 @@ def _start(script: Path, folder: Path, settings: Settings) -> subprocess.Popen[b
             stderr=log,
             env=os.environ | {signals.CHILD: "1", "PYTHONIOENCODING": "utf-8"},
             start_new_session=True,  # Ctrl-C reaches the parent alone, which passes it on once
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
         )
 
 
-def _collect(folder: Path, process: subprocess.Popen[bytes]) -> None:
+def _collect(folder: Path, process: subprocess.Popen[bytes], path: Path) -> None:
     if process.returncode - 128 in (signal.SIGINT, signal.SIGTERM):
         raise signals.Stopped(process.returncode - 128)
     if process.returncode:
-        log = (folder / "log.txt").read_text("utf-8", errors="replace").splitlines()
+        log = path.read_text("utf-8", errors="replace").splitlines()
         said = "\n".join(line for line in log if not line.startswith("step "))
         raise UserError(f"{folder.name} failed with exit code {process.returncode}:\n{said}")
     tqdm.write(f"{folder.name}: score {number(read_json(folder / 'summary.json')['score'])}")

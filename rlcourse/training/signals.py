@@ -67,12 +67,16 @@ def defer_always() -> None:
 def stop_with_parent() -> None:
     """In a child process: save and stop when the parent closes standard input, or dies."""
 
-    def wait() -> None:
-        os.read(0, 1)
+    def wait(pipe: int) -> None:
+        os.read(pipe, 1)
         _thread.interrupt_main(signal.SIGTERM)
 
     if os.environ.pop(CHILD, None):
-        threading.Thread(target=wait, daemon=True).start()
+        # On Windows, a library that loads looks at standard input, and would wait for our read.
+        pipe = os.dup(0)
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), 0)
+        threading.Thread(target=wait, args=(pipe,), daemon=True).start()
 
 
 @contextmanager
