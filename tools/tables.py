@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from rlcourse import lesson
-from rlcourse.reporting import reference
+from rlcourse.reporting import reference, tables
 from rlcourse.reporting.reference import Runs
 from tools import ROOT
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+    return tables.number(value, digits=3)
 
 
 def median(runs: Runs) -> str:
