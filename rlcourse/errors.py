@@ -21,8 +21,12 @@ def note(message: str) -> None:
 
 def command(*words: object) -> str:
     """A command line that can be pasted into this system's shell."""
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join([str(word) for word in words])
+    program, *arguments = map(str, words)
+    if os.name != "nt":
+        return shlex.join([program, *arguments])
+    # PowerShell takes a line that begins with a quote for a string, so quote single folders.
+    program = "\\".join(f'"{part}"' if " " in part else part for part in program.split("\\"))
+    return f"{program} {subprocess.list2cmdline(arguments)}"
 
 
 def missing_package(purpose: str, *packages: str) -> UserError:

@@ -33,7 +33,11 @@ PLUGINS = {
 }
 HINTS = {
     "panda_gym": "\nIts simulator has a wheel only for Python 3.11 on Linux x86-64. Elsewhere,"
-    " first run: conda install -c conda-forge pybullet"
+    " that needs a C++ compiler. With none, leave this environment for a conda one, from the"
+    " course's folder:"
+    "\n  conda create -n rlcourse -c conda-forge pybullet python=3.12 pip"
+    "\n  conda activate rlcourse"
+    "\n  python -m pip install -r requirements.txt panda-gym"
 }
 NOISY = ("panda_gym", "ale_py", "mo_gymnasium")
 GYMNASIUM_EXTRAS = ("box2d", "mujoco", "jax")

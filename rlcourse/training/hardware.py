@@ -31,6 +31,7 @@ WORK_WORTH_ONEDNN = 10_000_000
 WORK_PER_PIXEL = 300  # in the Nature network
 # What an update holds at its peak for each row of its batch: activations, and their gradients.
 BYTES_PER_UNIT, BYTES_PER_PIXEL, BYTES_PER_ROW = 8, 12, 100
+SEQUENCE_FACTOR = 6  # a model that is unrolled in time holds at least this many times more
 LARGE_UPDATE_BYTES = 10**9
 
 
@@ -113,7 +114,8 @@ def update_bytes(settings: Settings) -> int:
     """A low estimate of the memory that one update takes, so that what fits is not refused."""
     workload = settings.workload()
     activations = BYTES_PER_UNIT * sum(workload.hidden or ()) + BYTES_PER_PIXEL * _pixels(settings)
-    return workload.rows * (BYTES_PER_ROW + activations)
+    factor = SEQUENCE_FACTOR if workload.sequence_length > 1 else 1
+    return workload.rows * factor * (BYTES_PER_ROW + activations)
 
 
 def require_room_for_updates(settings: Settings) -> None:
@@ -125,7 +127,8 @@ def require_room_for_updates(settings: Settings) -> None:
         ram.require(size, what, remedy)
     elif size > (free := torch.cuda.mem_get_info()[0]):
         raise UserError(
-            f"{what} needs {size / 1e9:,.1f} GB on the GPU and {free / 1e9:,.1f} GB is free. {remedy}"
+            f"{what} needs {size / 1e9:,.1f} GB on the GPU and {free / 1e9:,.1f} GB is free."
+            f" {remedy}"
         )
     if size > LARGE_UPDATE_BYTES and batch_size > settings.steps:
         raise UserError(

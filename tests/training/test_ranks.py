@@ -7,14 +7,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 
-from rlcourse import ranks
 from rlcourse.lesson import find
 from rlcourse.storage import checkpoint
+from rlcourse.training import mpi
 from tests.harness import ROOT, metrics, python, start, summary, wait_for
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="no mpi4py")
@@ -25,7 +26,7 @@ TWO = (*FLAGS, "--ranks", 2)
 
 def under_mpiexec(count, *arguments):
     """As on a cluster: the user starts the ranks, and the script is not told how many."""
-    command = [ranks.local_launcher(), "-n", count, sys.executable, *arguments]
+    command = [mpi.local_launcher(), "-n", count, sys.executable, *arguments]
     env = psutil.Process().environ() | {"PYTHONPATH": str(ROOT / "tests"), "UCX_TLS": "self,sm"}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
     return subprocess.run(list(map(str, command)), env=env, text=True, timeout=180, **options)
@@ -91,9 +92,12 @@ sys.path.insert(0, {str(SCRIPT.parent)!r})
 import numpy as np, torch
 from normalizer import Normalizer
 from rlcourse import ranks
-with ranks.joined():
-    a, b = ranks.average([torch.full((2, 3), 1.0 + ranks.rank), torch.tensor([4.0 * ranks.rank])])
-    assert a.tolist() == [[1.5] * 3] * 2 and b.tolist() == [2]
+from rlcourse.training import mpi
+with mpi.joined():
+    a, b = torch.zeros(2, 3, requires_grad=True), torch.zeros(1, requires_grad=True)
+    ((1.0 + ranks.rank) * a.sum() + 4.0 * ranks.rank * b.sum()).backward()
+    ranks.average_gradients([a, b])
+    assert a.grad.tolist() == [[1.5] * 3] * 2 and b.grad.tolist() == [2]
     normalizer = Normalizer(1)
     normalizer.update(np.array([[[0.0]], [[4.0], [4.0], [4.0]]][ranks.rank]))
     normalizer.recompute_stats()
@@ -139,6 +143,36 @@ def test_a_rank_that_raises_ends_the_job(tmp_path):
     process = start(SCRIPT, *TWO, "--steps", 10**8, "--compile", "off", cwd=tmp_path, env=habit)
     output = process.communicate(timeout=120)[0]
     assert process.returncode not in (0, 130, 143) and "RuntimeError: the simulator broke" in output
+
+
+def test_a_rank_that_is_killed_fails_the_job_which_then_resumes(tmp_path):
+    """Inside one Slurm task, whose variables must not reach the ranks."""
+    habit = {"ON_RANK": "1", "SIGNAL": "SIGKILL", "SIGNAL_AT": "300"}
+    task = {"PMIX_RANK": "0", "PMIX_NAMESPACE": "slurm.pmix.1.0", "SLURM_STEP_NUM_TASKS": "1"}
+    flags = (*TWO, "--steps", 800, "--compile", "off", "--out", tmp_path)
+    output = python(SCRIPT, *flags, env=habit | task, expect=1, timeout=120)
+    assert "Traceback" not in output and not (tmp_path / "summary.json").exists()
+    python(*shlex.split(output.splitlines()[-1])[1:])
+    assert summary(tmp_path)["steps"] == 800
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rank", ["0", "1"])
+def test_a_segmentation_fault_in_either_rank_ends_every_process(rank, tmp_path):
+    habit = {"ON_RANK": rank, "SIGNAL": "SIGSEGV", "SIGNAL_AT": "300"}
+    process = start(SCRIPT, *TWO, "--compile", "off", "--out", tmp_path, env=habit)
+    wait_for((tmp_path / "rank_1").exists, process)
+    family = psutil.Process(process.pid).children(recursive=True)
+    output = process.communicate(timeout=120)[0]
+    assert process.returncode == 1 and "--resume" in output.splitlines()[-1]
+    assert not alive(family)
+
+
+def test_macos_is_not_asked_for_shared_memory_providers_that_it_lacks(monkeypatch, capfd, tmp_path):
+    script = tmp_path / "show.py"
+    script.write_text("import os; print(os.getenv('FI_PROVIDER'), os.getenv('FI_TCP_IFACE'))")
+    monkeypatch.setattr(mpi, "sys", SimpleNamespace(platform="darwin", executable=sys.executable))
+    assert mpi.run_locally(1, script) == 0 and capfd.readouterr().out == "None lo0\n"
 
 
 def test_a_rank_that_finishes_no_episode_makes_both_wait_and_either_can_stop_the_job(tmp_path):
