@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import os
 import shlex
 import shutil
 import signal
@@ -27,7 +28,7 @@ TWO = (*FLAGS, "--ranks", 2)
 def under_mpiexec(count, *arguments):
     """As on a cluster: the user starts the ranks, and the script is not told how many."""
     command = [mpi.local_launcher(), "-n", count, sys.executable, *arguments]
-    env = psutil.Process().environ() | {"PYTHONPATH": str(ROOT / "tests"), "UCX_TLS": "self,sm"}
+    env = os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}"} | mpi.TRANSPORTS[sys.platform]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
     return subprocess.run(list(map(str, command)), env=env, text=True, timeout=180, **options)
 
@@ -145,6 +146,7 @@ def test_a_rank_that_raises_ends_the_job(tmp_path):
     assert process.returncode not in (0, 130, 143) and "RuntimeError: the simulator broke" in output
 
 
+@pytest.mark.slow
 def test_a_rank_that_is_killed_fails_the_job_which_then_resumes(tmp_path):
     """Inside one Slurm task, whose variables must not reach the ranks."""
     habit = {"ON_RANK": "1", "SIGNAL": "SIGKILL", "SIGNAL_AT": "300"}
@@ -166,6 +168,12 @@ def test_a_segmentation_fault_in_either_rank_ends_every_process(rank, tmp_path):
     output = process.communicate(timeout=120)[0]
     assert process.returncode == 1 and "--resume" in output.splitlines()[-1]
     assert not alive(family)
+
+
+def test_a_job_that_ends_early_is_an_error_even_if_its_launcher_says_0(main, monkeypatch):
+    monkeypatch.setattr(mpi, "run_locally", lambda *_: 0)  # as after a rank is killed
+    result = main("ppo", "--preset", "smoke", "--ranks", 2)
+    assert result.code == 1 and "--resume" in result.output
 
 
 def test_macos_is_not_asked_for_shared_memory_providers_that_it_lacks(monkeypatch, capfd, tmp_path):
