@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from tqdm import tqdm
@@ -18,11 +19,12 @@ from rlcourse.storage import run_folder
 from rlcourse.training import hardware, signals
 
 
-def run_all(script: Path, folders: list[Path], settings: Settings) -> None:
+def run_all(script: Path, folders: Mapping[Path, Settings]) -> None:
     waiting = [folder for folder in folders if not run_folder.is_finished(folder)]
     running: dict[Path, subprocess.Popen[bytes]] = {}
     logs: dict[Path, Path] = {}
-    workers = at_a_time(settings)
+    workers = min(map(at_a_time, set(folders.values())))
+    top = os.path.commonpath([folder.parent for folder in folders])
     done = len(folders) - len(waiting)
     bar = tqdm(initial=done, total=len(folders), unit="seed", disable=None, leave=False)
     try:
@@ -30,10 +32,10 @@ def run_all(script: Path, folders: list[Path], settings: Settings) -> None:
             if waiting and len(running) < workers:
                 folder = waiting.pop(0)
                 logs[folder] = _new_log(folder)
-                running[folder] = _start(script, folder, settings, logs[folder])
+                running[folder] = _start(script, folder, folders[folder], logs[folder])
             time.sleep(0.05)
             for folder in [one for one, process in running.items() if process.poll() is not None]:
-                _collect(folder, running.pop(folder), logs[folder])
+                _collect(folder, running.pop(folder), os.path.relpath(folder, top), logs[folder])
                 bar.update()
     finally:
         bar.close()
@@ -65,24 +67,24 @@ def _new_log(folder: Path) -> Path:
     return path
 
 
-def _start(script: Path, folder: Path, settings: Settings, path: Path) -> subprocess.Popen[bytes]:
-    with path.open("xb") as log:
+def _start(script: Path, folder: Path, settings: Settings, log: Path) -> subprocess.Popen[bytes]:
+    with log.open("xb") as file:
         return subprocess.Popen(
             [sys.executable, str(script), *resume_flags(folder, settings)],
             stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
+            stdout=file,
+            stderr=file,
             env=os.environ | {signals.CHILD: "1", "PYTHONIOENCODING": "utf-8"},
             start_new_session=True,  # Ctrl-C reaches the parent alone, which passes it on once
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
         )
 
 
-def _collect(folder: Path, process: subprocess.Popen[bytes], path: Path) -> None:
+def _collect(folder: Path, process: subprocess.Popen[bytes], name: str, log: Path) -> None:
     if process.returncode - 128 in (signal.SIGINT, signal.SIGTERM):
         raise signals.Stopped(process.returncode - 128)
     if process.returncode:
-        log = path.read_text("utf-8", errors="replace").splitlines()
-        said = "\n".join(line for line in log if not line.startswith("step "))
-        raise UserError(f"{folder.name} failed with exit code {process.returncode}:\n{said}")
-    tqdm.write(f"{folder.name}: score {number(read_json(folder / 'summary.json')['score'])}")
+        lines = log.read_text("utf-8", errors="replace").splitlines()
+        said = "\n".join(line for line in lines if not line.startswith("step "))
+        raise UserError(f"{name} failed with exit code {process.returncode}:\n{said}")
+    tqdm.write(f"{name}: score {number(read_json(folder / 'summary.json')['score'])}")
