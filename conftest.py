@@ -15,7 +15,9 @@ class LessonChecks(pytest.Module):
 
 def pytest_pycollect_makemodule(module_path, parent):
     if (module_path.parent / "lesson.toml").exists():
-        return LessonChecks.from_parent(parent, path=module_path)
+        checks = LessonChecks.from_parent(parent, path=module_path)
+        checks.add_marker("portable")
+        return checks
     return None
 
 

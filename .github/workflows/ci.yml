@@ -32,9 +32,22 @@ jobs:
       - run: pip install -e '.[dev,atari,gp,minigrid,mpi,mujoco,objectives,tensorboard]'
       - run: pytest -n 2
 
-  # The rest of the suite sends POSIX signals and starts MPI ranks.
+  oldest:
+    name: Linux, with the oldest torch
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install -e '.[dev,atari,gp,minigrid,objectives,robot]' torch==2.11.0
+      - run: pytest -n 2 -m 'portable and not slow'
+      - run: pytest -n 2 tests/fast
+
+  # The rest of the suite sends POSIX signals, compiles and starts MPI ranks.
   others:
-    name: ${{ matrix.os }}, every lesson's checks and a short run of each
+    name: ${{ matrix.os }}, the portable tests
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     strategy:
@@ -47,6 +60,6 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install -r requirements.txt
-      - run: >-
-          pytest -n 2 DQN PER HER policy_gradient world_models tests/test_spaces.py
-          tests/test_interface.py::test_the_run_folder_and_play
+      - run: pytest -n 2 -m portable
+      - if: runner.os == 'macOS'
+        run: python policy_gradient/ppo/main.py --preset smoke --ranks 2

@@ -3,6 +3,7 @@
 import importlib.util
 import math
 import os
+from collections.abc import Container
 from dataclasses import replace
 from itertools import pairwise
 from typing import Literal, TypeVar
@@ -147,14 +148,18 @@ def cores() -> int:
     return max(1, int(min(ours or 1, cgroups.cores())))
 
 
-def settle_saved(settings: Config, precision_given: bool = False) -> Config:
-    """A resumed run keeps the mode that it started in, unless this machine is not made for it."""
+def settle_saved(settings: Config, given: Container[str] = ()) -> Config:
+    """A resumed run keeps the mode that it started in, unless this machine is not made for it.
+
+    `given` names the settings that came from the command line.
+    """
     if settings.compile == "on" and not _can_compile(settings):
         note("this run was compiled and cannot be here, so it goes on eagerly")
         settings = replace(settings, compile="off")
     settings = settle(settings)
+    require_room_for_updates(settings)
     emulated = settings.device == "cpu" and not _has_bfloat16(settings)
-    if settings.precision == "bfloat16" and emulated and not precision_given:
+    if settings.precision == "bfloat16" and emulated and "precision" not in given:
         note("this run used bfloat16, which is slow on this CPU, so it goes on in float32")
         settings = replace(settings, precision="float32")
     return settings

@@ -136,8 +136,7 @@ class Launcher(Generic[Config]):
             )
         settings = replace(settings, **changes)
         settings.validate()
-        settings = hardware.settle_saved(settings, precision_given="precision" in changes)
-        hardware.require_room_for_updates(settings)
+        settings = hardware.settle_saved(settings, changes)
         if run_folder.seed_folders(folder) == [folder]:
             if ranks.rank == 0:
                 signals.stop_with_parent()

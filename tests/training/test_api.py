@@ -12,6 +12,7 @@ import torch
 import rlcourse
 from tests.harness import metrics, summary
 
+pytestmark = pytest.mark.portable
 SMOKE = ("--preset", "smoke")
 
 

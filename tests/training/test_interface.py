@@ -37,6 +37,7 @@ def test_smoke_runs_by_path_with_no_display_compiler_or_utf8(one, tmp_path):
     assert list((place / "run").glob("*.png"))
 
 
+@pytest.mark.portable
 @every_training_lesson
 def test_the_run_folder_and_play(one, main, tmp_path):
     assert main(one, *SMOKE).code == 0

@@ -115,6 +115,7 @@ def test_a_run_with_no_checkpoint_starts_again_and_a_finished_one_stays(main, tm
 
 
 @pytest.mark.parametrize("damage", ["truncated", "empty", "flipped"])
+@pytest.mark.portable
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(damage, main, monkeypatch, tmp_path):
     main(DQN, *SIGNALLING, "--out", "whole")
     stop_at(main, monkeypatch, 600, DQN, *SIGNALLING, "--out", "run")
@@ -243,6 +244,7 @@ def test_an_environment_that_ignores_its_seed_goes_on_with_new_episodes(main, tm
     assert (rows["observation"][:, 1] == rows["next_observation"][:, 1]).all()  # one episode each
 
 
+@pytest.mark.portable
 def test_two_processes_cannot_share_a_run(main, tmp_path):
     main(DQN, *SIGNALLING, "--out", "run")
     with run_folder.lock(tmp_path / "run"):
