@@ -107,7 +107,6 @@ class Study:
         self.arms = {"method": hardware.settle(method), "baseline": hardware.settle(baseline)}
         for settings in self.arms.values():
             hardware.require_room_for_updates(settings)
-        for settings in self.arms.values():
             self.launcher.check_seeds(settings, job.seeds)
 
         signals.defer(True)  # a folder with one arm could not be continued
@@ -135,7 +134,7 @@ class Study:
                 " config.json or `as_baseline` has changed. Put that back, or start a new ablation."
             )
         for arm, settings in saved.items():
-            self.arms[arm] = hardware.settle_saved(replace(settings, **changes), changes)
+            self.arms[arm] = hardware.settle_saved(replace(settings, **changes))
             self.launcher.check_seeds(self.arms[arm], len(run_folder.seed_folders(folder / arm)))
         self.folder = folder
 

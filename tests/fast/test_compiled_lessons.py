@@ -19,7 +19,7 @@ needs_compiler = pytest.mark.skipif(not compiler.available(), reason="no C++ com
 def test_a_torch_without_our_private_names_costs_only_speed(tmp_path):
     script = find("dqn").folder / "main.py"
     (tmp_path / "stripped.py").write_text(
-        "import runpy, sys, torch\n"
+        "import runpy, sys, torch._dynamo\n"
         "del torch._fused_adam_, torch._C._aoti\n"
         "sys.modules['torch._inductor'] = None\n"
         f"sys.path.insert(0, {str(script.parent)!r})\n"
