@@ -252,13 +252,13 @@ def test_two_processes_cannot_share_a_run(main, tmp_path):
         assert "another process" in python(script, "--resume", tmp_path / "run", expect=1)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_seeds_stop_with_their_parent_and_resume(how, main, tmp_path):
     flags = (*SIGNALLING, "--steps", 6000, "--evaluations", 20)
     script = find(DQN).folder / "main.py"
     process = start(script, *flags, "--seed", 5, "--seeds", 2, "--out", tmp_path / "both")
     wait_for((tmp_path / "both/seed_5/metrics.csv").exists, process)
-    process.send_signal(how)
+    process.send_signal(getattr(signal, how))
     process.communicate()
     assert not (tmp_path / "both/seed_5/summary.json").exists()
 
