@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 import torch
+from filelock import FileLock
 
 from rlcourse import cgroups, errors, files, ram
 from rlcourse.errors import UserError
@@ -155,6 +156,9 @@ def test_killed_and_resumed_equals_never_stopped(flags, main, tmp_path):
     wait_for((own / checkpoint.PREVIOUS).exists, process)
     process.kill()
     process.communicate(timeout=120)  # its workers share the pipe, so they have gone too
+    if own != run:
+        with FileLock(own / ".lock", timeout=120):  # a seed saves and stops when its parent dies
+            assert "Traceback" not in (own / "log.txt").read_text("utf-8")
     assert not (own / "summary.json").exists()
     python(script, "--resume", run)
     assert metrics(own) == metrics(tmp_path / "whole")
