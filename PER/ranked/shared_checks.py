@@ -12,6 +12,9 @@ from agent import Agent
 from config import Config
 from memory import importance_weights
 
+# torch's first optimizer imports its compiler, which can take longer than a check is given.
+torch.optim.SGD([torch.zeros(1)])
+
 
 def agent_and_batch(case):
     config = Config(device="cpu", gamma=float(case["gamma"]), error_clip=float(case["clip"]))
