@@ -4,11 +4,14 @@ import _thread
 import functools
 import sys
 import threading
+import time
+import traceback
 from collections.abc import Callable
 
 from rlcourse.fast.loops import plain_python
 
-SECONDS_PER_CHECK = 4
+CPU_SECONDS = 4  # of the check's own work, so that a busy machine does not fail it
+WAITING_SECONDS = 30  # for one that sleeps
 
 
 def check(test: Callable[[], None]) -> Callable[[], None]:
@@ -19,18 +22,31 @@ def check(test: Callable[[], None]) -> Callable[[], None]:
         __tracebackhide__ = True
         if "torch" in sys.modules:  # on a busy machine, its threads would wait for each other
             sys.modules["torch"].set_num_threads(1)
-        alarm = threading.Timer(SECONDS_PER_CHECK, _thread.interrupt_main)
+        done, late = threading.Event(), threading.Event()
         try:
-            alarm.start()
+            threading.Thread(target=_watch, args=(done, late), daemon=True).start()
             with plain_python():
                 test()
         except KeyboardInterrupt as interrupt:
-            alarm.join(0.1)
-            if alarm.is_alive():
+            if not late.is_set():
                 raise
-            message = f"still running after {SECONDS_PER_CHECK} s: is there a loop that never ends?"
+            message = f"still running after {CPU_SECONDS} s: is there a loop that never ends?"
             raise TimeoutError(message).with_traceback(interrupt.__traceback__) from None
         finally:
-            alarm.cancel()
+            done.set()
 
     return run
+
+
+def _watch(done: threading.Event, late: threading.Event) -> None:
+    """Interrupt the main thread once it is out of time. An import that is cut stays broken."""
+    worked, before, deadline = 0.0, time.process_time(), time.monotonic() + WAITING_SECONDS
+    while not done.wait(0.1):
+        stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
+        importing = any("importlib" in frame.f_code.co_filename for frame, _ in stack)
+        now = time.process_time()
+        worked, before = worked + (0 if importing else now - before), now
+        if (worked > CPU_SECONDS or time.monotonic() > deadline) and not importing:
+            late.set()
+            _thread.interrupt_main()
+            return

@@ -106,6 +106,7 @@ class Study:
                 run_folder.refuse_if_taken(folder)
         self.arms = {"method": hardware.settle(method), "baseline": hardware.settle(baseline)}
         for settings in self.arms.values():
+            hardware.require_room_for_updates(settings)
             self.launcher.check_seeds(settings, job.seeds)
 
         signals.defer(True)  # a folder with one arm could not be continued

@@ -16,7 +16,7 @@ import numpy as np
 
 from rlcourse import ranks
 from rlcourse.errors import UserError, note
-from rlcourse.files import FORMAT, check_format, write_atomically
+from rlcourse.files import FORMAT, check_format, pending_versions, write_atomically
 from rlcourse.storage import migrations, run_folder
 
 LATEST, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
@@ -126,7 +126,7 @@ def load(
     With `repair`, a damaged newest one is moved aside, or the next save would keep it in place of
     the good one. With `only_agents`, the replay buffer is not read to see if it is whole.
     """
-    paths = [folder / name for name in (LATEST, PREVIOUS) if (folder / name).exists()]
+    paths = _newest_first(folder)
     for path in paths:
         try:
             archive, state = _read(path, only_agents)
@@ -154,6 +154,11 @@ def load(
             " Nothing was changed. Start a new run with another --out."
         )
     yield None
+
+
+def _newest_first(folder: Path) -> list[Path]:
+    paths = [*pending_versions(folder / LATEST), folder / LATEST, folder / PREVIOUS]
+    return [path for path in paths if path.exists()]
 
 
 def _read(path: Path, only_agents: bool = False) -> tuple[Any, dict[str, Any]]:
@@ -194,7 +199,7 @@ def agree_between_ranks(folder: Path) -> None:
 def _by_step(folder: Path) -> dict[int, list[Path]]:
     """The whole checkpoints in a folder, by their step. Damaged ones are under step -1."""
     found: dict[int, list[Path]] = {}
-    for path in filter(Path.exists, (folder / LATEST, folder / PREVIOUS)):
+    for path in _newest_first(folder):
         try:
             archive, state = _read(path)
             archive.close()
