@@ -192,7 +192,7 @@ def _outline(space: gym.Space) -> str:
         return f"Tuple({', '.join(map(_outline, space))})"
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec.tolist()
-        return f"{type(space).__name__}({sizes})"
+        return f"{'Multi' * isinstance(space, spaces.MultiDiscrete)}Discrete({sizes})"
     return f"{type(space).__name__}{space.shape}"
 
 

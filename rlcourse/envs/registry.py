@@ -16,6 +16,7 @@ from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, load_env_creator, parse_env_id
+from gymnasium.spaces import Discrete
 
 from rlcourse.envs.minigrid_view import OneHotView
 from rlcourse.errors import UserError, missing_package
@@ -45,6 +46,13 @@ GYMNASIUM_EXTRAS = ("box2d", "mujoco", "jax")
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 
+class _QuickDiscrete(Discrete):
+    """The classic control tasks check each action, which takes a third of their step."""
+
+    def contains(self, x: Any) -> bool:
+        return 0 <= x < int(self.n) if type(x) is int else super().contains(x)
+
+
 def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
     env_id = settings.env
     spec = _find_spec(env_id)
@@ -64,6 +72,8 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
             options["render_mode"] = "rgb_array"
         with _silence() if source.startswith(NOISY) else nullcontext():
             env = gym.make(spec, **options)
+        if source.startswith("gymnasium.envs.classic") and type(env.action_space) is Discrete:
+            env.unwrapped.action_space = _QuickDiscrete(env.action_space.n)
         if render_mode == "human" and env.render_mode == "rgb_array":
             env = gym.wrappers.HumanRendering(env)
         return OneHotView(env) if source.startswith("minigrid.") else env

@@ -68,7 +68,8 @@ class CartPoles:
         self.all: Any = gym.make_vec(settings.env, settings.num_envs, "vector_entry_point")
         self.all.reset(seed=0)
         # Its own check of the actions takes a fifth of each step.
-        self.all.action_space = SimpleNamespace(contains=lambda x: set(x.tolist()) <= {0, 1})
+        quicker: Any = SimpleNamespace(contains=lambda actions: set(actions.tolist()) <= {0, 1})
+        self.all.action_space = quicker
 
     def start(self, i: int, seed: int, actions: Sequence[Any] = ()) -> np.ndarray | None:
         observation = self.single.start(0, seed, actions)

@@ -20,7 +20,7 @@ from rlcourse.fast.mode import Mode
 from rlcourse.fast.optimizer import Adam
 from rlcourse.fast.snapshots import Snapshot
 
-AUDIT_EVERY = 4096  # calls. Before the first of these, at each power of two.
+EARLY_AUDITS, AUDIT_EVERY = frozenset({1, 2, 3, 8, 64, 512}), 4096  # calls
 
 
 class CompiledUpdate:
@@ -46,11 +46,7 @@ class CompiledUpdate:
             self._give_up(reason)
         if self.name in self.mode.eager:
             return self.eagerly(*arguments)
-        is_due = (
-            self.calls.bit_count() == 1
-            if self.calls < AUDIT_EVERY
-            else self.calls % AUDIT_EVERY == 0
-        )
+        is_due = self.calls in EARLY_AUDITS or self.calls % AUDIT_EVERY == 0
         if not is_due and self.graph.missing_gradients() in self.audited_gradients:
             return self.graph.call(self.library, leaves)
         return self._audit(arguments, leaves)

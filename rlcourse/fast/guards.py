@@ -94,6 +94,7 @@ class Guards:
         self._namespaces: list[tuple[Any, str, set[str]]] = []  # with the names guarded so far
         self._containers: list[Any] = []
         self._copies: list[Any] = []
+        self._groups: list[Any] = []  # optimizers' parameter groups, each with its copy
         self._empty: list[Any] = []
         self._readers: list[Callable[[], Any]] = []  # each must go on returning its `_values` entry
         self._values: list[Any] = []
@@ -121,6 +122,8 @@ class Guards:
 
     def change(self) -> str | None:
         """The path of something that has changed, or None. That takes a few microseconds."""
+        for group, old in self._groups:
+            old["lr"] = group["lr"]
         try:
             if (
                 self._containers == self._copies
@@ -317,9 +320,12 @@ class Guards:
         self._guard_whole(optimizer.param_groups, path)
         for group in optimizer.param_groups:
             self._is_new(group, path)
-            for option in group:
-                if option != "lr" or isinstance(group["lr"], Tensor):
-                    self._guard_key(group, option, path)
+            options = [name for name in group if name != "lr" or isinstance(group[name], Tensor)]
+            self._guard_whole(group, path)
+            if "lr" not in options:
+                self._groups.append((group, self._copies[-1]))
+            for name in options:
+                self._visit(group[name], f"{path}.{name}")
         for name in ("param_groups", "state", *OPTIMIZER_HOOKS):
             self._guard_key(vars(optimizer), name, path)
 

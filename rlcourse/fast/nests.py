@@ -1,5 +1,6 @@
 """An update's arguments and results, taken apart into their tensors and put together again."""
 
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ from torch import Tensor
 
 from rlcourse.fast.guards import Unsupported
 
+_layout = operator.attrgetter("__class__", "shape", "dtype", "requires_grad")
 Structure = tuple[Any, ...]  # a type, and then what else two calls must share
 
 
@@ -14,8 +16,11 @@ def flatten(value: Any, leaves: list[Any]) -> Structure:
     """Append the value's tensors and floats to `leaves`, and describe the rest."""
     if isinstance(value, Tensor):
         leaves.append(value.contiguous())
-        return Tensor, value.shape, value.dtype, value.requires_grad
+        return _layout(value)
     if isinstance(value, tuple | list):
+        if set(map(type, value)) == {Tensor}:  # a batch, the usual case
+            leaves += map(Tensor.contiguous, value)
+            return type(value), list(map(_layout, value))
         return type(value), [flatten(item, leaves) for item in value]
     if isinstance(value, dict):
         return dict, [flatten(item, leaves) for item in value.values()], list(value)
@@ -29,10 +34,10 @@ def flatten(value: Any, leaves: list[Any]) -> Structure:
 
 def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     kind = structure[0]
-    if kind is Tensor or kind is float:
-        return next(leaves)
     if kind is None:
         return structure[1]
+    if issubclass(kind, Tensor) or kind is float:
+        return next(leaves)
     items = [unflatten(item, leaves) for item in structure[1]]
     if kind is dict:
         return dict(zip(structure[2], items, strict=True))

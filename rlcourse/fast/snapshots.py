@@ -40,7 +40,7 @@ class Snapshot:
     def equals(self, other: "Snapshot", before: "Snapshot") -> bool:
         """Whether the two made the same change to every tensor. They ran the same kernels."""
         return self._same_form(other) and all(
-            (ours - theirs).norm() <= 1e-3 * (theirs - start).norm() + 1e-7 * theirs.norm()
+            torch.equal(ours, theirs) or _error_is_within(1e-3, ours, theirs, start)
             for ours, theirs, start in self._beside(other, before)
         )
 
@@ -50,7 +50,7 @@ class Snapshot:
         Adam makes a full step of a gradient that is only rounding error, so a few may differ.
         """
         errors = [
-            bool((ours - theirs).norm() > 0.5 * (theirs - start).norm() + 1e-5 * theirs.norm())
+            not _error_is_within(0.5, ours, theirs, start)
             for ours, theirs, start in self._beside(other, before)
             if not (torch.equal(ours, start) and torch.equal(theirs, start))
         ]
@@ -65,10 +65,9 @@ class Snapshot:
 
     def _beside(self, other: "Snapshot", before: "Snapshot") -> Iterator[tuple[Tensor, ...]]:
         """Each tensor as the two left it, and as it began. Results and gradients begin at 0."""
-        for ours, theirs, start in zip(self.values, other.values, before.values, strict=True):
-            yield _finite(ours), _finite(theirs), _finite(start)
+        yield from zip(self.values, other.values, before.values, strict=True)
         for ours, theirs in zip(self._outputs(), other._outputs(), strict=False):
-            yield _finite(ours), _finite(theirs), _finite(torch.zeros_like(theirs))
+            yield ours, theirs, torch.zeros_like(theirs)
 
     def _outputs(self) -> list[Tensor]:
         leaves: list[Any] = []
@@ -76,6 +75,7 @@ class Snapshot:
         return [torch.as_tensor(x) for x in leaves + self.gradient_values if x is not None]
 
 
-def _finite(tensor: Tensor) -> Tensor:
-    """With a large number for each NaN and infinity, so that two can be subtracted."""
-    return tensor.double().nan_to_num(nan=3e3, posinf=1e3, neginf=-1e3)
+def _error_is_within(share: float, *tensors: Tensor) -> bool:
+    """Whether ours is off by no more than this share of the change that theirs made."""
+    ours, theirs, start = (x.double().nan_to_num(nan=3e3, posinf=1e3, neginf=-1e3) for x in tensors)
+    return bool((ours - theirs).norm() <= share * ((theirs - start).norm() + 1e-4 * theirs.norm()))

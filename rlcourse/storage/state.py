@@ -151,7 +151,7 @@ def _weights(optimizer: Optimizer) -> list[torch.Tensor]:
 
 def _plain_attributes(network: nn.Module) -> dict[str, Any]:
     """What a state_dict leaves out, such as a temperature that is annealed, by its path."""
-    found = {}
+    found: dict[str, Any] = {}
     for path, module in network.named_modules():
         own = {name: item for name, item in vars(module).items() if name[0] != "_"}
         own |= {name: getattr(module, name) for name in module._non_persistent_buffers_set}
@@ -185,7 +185,7 @@ class _Restorer:
             case "fixed":
                 pass
             case "enum":
-                return _loaded_class(*content[0], enum.Enum)[content[1]]
+                return _enum_class(*content[0])[content[1]]
             case "scalar":
                 return np.array(content)[()]
             case "array":
@@ -229,6 +229,7 @@ class _Restorer:
         return current
 
     def _restore_sequence(self, current: Any, kind: str, content: Any) -> Any:
+        detail: Any
         detail, saved = content if kind in ("record", "bounded") else (None, content)
         old = list(current) if isinstance(current, list | tuple | deque) else []
         items = [
@@ -286,10 +287,10 @@ def _restore_array(current: Any, saved: Any) -> np.ndarray:
     return current
 
 
-def _loaded_class(module: str, name: str, base: type) -> Any:
+def _enum_class(module: str, name: str) -> Any:
     found = vars(sys.modules[module])[name]
-    if not issubclass(found, base):
-        raise ValueError(f"{name} is no {base.__name__}")
+    if not issubclass(found, enum.Enum):
+        raise ValueError(f"{name} is no enum")
     return found
 
 

@@ -1,6 +1,5 @@
 """The global random number generators, which a run seeds and saves."""
 
-import copy
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +22,7 @@ class GlobalRandomness:
     @contextmanager
     def set_aside(self, others: list[Any]) -> Iterator[None]:
         """For a while these and the others give fixed numbers, and then go on as before."""
-        before = copy.deepcopy(state.capture([self, *others]))
+        before, saved = self.state_dict(), state.capture(others)
         self.seed(0)
         for one in others:
             if isinstance(one, random.Random):
@@ -33,7 +32,8 @@ class GlobalRandomness:
         try:
             yield
         finally:
-            state.restore([self, *others], before)
+            self.load_state_dict(before)
+            state.restore(others, saved)
 
     def state_dict(self) -> dict[str, Any]:
         return {
