@@ -83,13 +83,9 @@ class VectorEnv:
 
     def _require_finite(self, reward: Any, observation: np.ndarray) -> None:
         """Stop at once: stored in a buffer, a NaN would spoil every later checkpoint."""
-        if self._vector_rewards or isinstance(reward, np.ndarray):
-            reward = np.ravel(reward).tolist()
-        if not math.isfinite(sum(reward)):
+        if not _is_finite(np.asarray(reward) if self._vector_rewards else reward):
             raise self._failure("the environment's reward is NaN or infinite")
-        if observation.dtype == np.uint8 or math.isfinite(np.vdot(observation, observation)):
-            return  # that product is the quickest way to look at every number, but can overflow
-        if not np.isfinite(observation).all():
+        if not _is_finite(observation):
             raise self._failure("the environment's observation is NaN or infinite")
 
     def _start_all(self) -> None:
@@ -133,3 +129,12 @@ class VectorEnv:
     def _replay(self, i: int) -> bool:
         observation = self.pool.start(i, self.seeds[i], self.actions[i])
         return observation is not None and np.array_equal(observation, self.observation[i])
+
+
+def _is_finite(numbers: Any) -> bool:
+    """For a few numbers Python's own sum is the quickest way to tell."""
+    if isinstance(numbers, np.ndarray):
+        if numbers.size > 64:
+            return numbers.dtype == np.uint8 or bool(np.isfinite(numbers).all())
+        numbers = numbers.ravel().tolist()
+    return math.isfinite(sum(numbers))

@@ -77,6 +77,34 @@ def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
             yield from _instructions(constant)
 
 
+class _Lookups:
+    """Values that `look(owner, key)` must go on finding."""
+
+    def __init__(self, look: Callable[[Any, Any], Any]) -> None:
+        self.look = look
+        self.owners: list[Any] = []
+        self.keys: list[Any] = []
+        self.values: list[Any] = []
+        self.paths: list[str] = []
+
+    def add(self, owner: Any, key: Any, path: str) -> Any:
+        self.owners.append(owner)
+        self.keys.append(key)
+        self.values.append(self.look(owner, key))
+        self.paths.append(path)
+        return self.values[-1]
+
+    def hold(self) -> bool:
+        return all(map(operator.is_, map(self.look, self.owners, self.keys), self.values))
+
+    def changes(self) -> Iterator[str]:
+        for owner, key, old, path in zip(
+            self.owners, self.keys, self.values, self.paths, strict=True
+        ):
+            if not _same(self.look(owner, key), old):
+                yield path
+
+
 class Guards:
     """The state that these functions and objects can reach. `change` says whether it still holds.
 
@@ -96,15 +124,18 @@ class Guards:
         self._copies: list[Any] = []
         self._groups: list[Any] = []  # optimizers' parameter groups, each with its copy
         self._empty: list[Any] = []
-        self._readers: list[Callable[[], Any]] = []  # each must go on returning its `_values` entry
-        self._values: list[Any] = []
-        self._paths: list[str] = []
+        self._keys = _Lookups(dict.get)  # globals and attributes
+        self._members = _Lookups(types.MappingProxyType.get)  # of classes
+        self._items = _Lookups(operator.getitem)
+        self._cells = _Lookups(getattr)
+        self._lookups = [self._keys, self._members, self._items, self._cells]
         self._arrays: list[np.ndarray] = []
 
         for path, root in roots.items():
             self._visit(root, path)
         while self._follow_names():
             pass
+        self._lookups = [lookups for lookups in self._lookups if lookups.keys]
         self._storages = [tensor.detach() for tensor in self.tensors]  # no address is reused
         self._addresses = list(map(Tensor.data_ptr, self.tensors))
         self._leaves = [
@@ -128,7 +159,7 @@ class Guards:
             if (
                 self._containers == self._copies
                 and not any(self._empty)
-                and all(map(operator.is_, map(operator.call, self._readers), self._values))
+                and all(map(_Lookups.hold, self._lookups))
                 and list(map(Tensor.data_ptr, self.tensors)) == self._addresses
                 and (not self._leaves or list(map(_autograd_state, self._leaves)) == self._autograd)
                 and (not self._arrays or list(map(np.ndarray.tobytes, self._arrays)) == self._bytes)
@@ -143,9 +174,8 @@ class Guards:
             if not _same_items(container, old):
                 yield self._seen[id(container)][1]
         yield from (self._seen[id(container)][1] for container in filter(None, self._empty))
-        for read, old, path in zip(self._readers, self._values, self._paths, strict=True):
-            if not _same(read(), old):
-                yield path
+        for lookups in self._lookups:
+            yield from lookups.changes()
         described: list[tuple[Any, Any, Any]] = [
             (self.tensors, Tensor.data_ptr, self._addresses),
             (self._leaves, _autograd_state, self._autograd),
@@ -189,14 +219,10 @@ class Guards:
         self._seen.setdefault(id(value), (value, path))
         return is_new
 
-    def _guard(self, read: Callable[[], Any], path: str) -> None:
-        self._readers.append(read)
-        self._values.append(read())
-        self._paths.append(path)
-        self._visit(self._values[-1], path)
-
     def _guard_key(self, mapping: Any, key: str, path: str) -> None:
-        self._guard(functools.partial(mapping.get, key), f"{path}.{key}".lstrip("."))
+        path = f"{path}.{key}".lstrip(".")
+        lookups = self._keys if isinstance(mapping, dict) else self._members
+        self._visit(lookups.add(mapping, key, path), path)
 
     def _guard_whole(self, container: Any, path: str) -> None:
         if len(container) > MOST_VALUES:
@@ -212,7 +238,8 @@ class Guards:
                 isinstance(item, Tensor | np.ndarray) and max(item.shape, default=1) == 1
             )
             if is_one_number and not isinstance(container, set):  # `==` would compare by value
-                self._guard(functools.partial(container.__getitem__, key), _item_path(path, key))
+                lookups = self._keys if isinstance(container, dict) else self._items
+                lookups.add(container, key, _item_path(path, key))
 
     def _visit_container(self, container: Any, path: str) -> None:
         if not isinstance(container, tuple | frozenset):
@@ -274,7 +301,7 @@ class Guards:
         cells = function.__closure__ or ()
         for name, cell in zip(function.__code__.co_freevars, cells, strict=True):
             if name != "__class__":  # for super(), whose methods are reached through the object
-                self._guard(functools.partial(getattr, cell, "cell_contents"), name)
+                self._visit(self._cells.add(cell, "cell_contents", name), name)
 
     def _visit_methods(self, kind: type) -> None:
         """A class's own code: whatever is named, and whatever Python or torch calls unnamed."""
