@@ -10,6 +10,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,8 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
     limit = spec.max_episode_steps or settings.episode_limit
     options = {"max_episode_steps": limit, **settings.env_options(spec)}
     options |= settings.constructor_arguments()
+    if source.startswith("gymnasium.envs."):  # its own need no wrappers that check them
+        spec = replace(spec, order_enforce=False, disable_env_checker=True)
     if render_mode:
         options["render_mode"] = render_mode
     try:

@@ -29,7 +29,7 @@ class CompiledUpdate:
         self.roots = {"self": agent, self.name: method}
         self.eagerly = functools.partial(mode.run_update, method, agent)
         self.calls = 0
-        self.audited_gradients: set[tuple[bool, ...]] = set()
+        self.audited_gradients: list[list[bool]] = []
 
     def __call__(self, arguments: tuple[Any, ...]) -> Any:
         self.calls += 1
@@ -47,7 +47,7 @@ class CompiledUpdate:
         if self.name in self.mode.eager:
             return self.eagerly(*arguments)
         is_due = self.calls in EARLY_AUDITS or self.calls % AUDIT_EVERY == 0
-        if not is_due and self.graph.missing_gradients() in self.audited_gradients:
+        if not is_due and self.graph.gradients.missing() in self.audited_gradients:
             return self.graph.call(self.library, leaves)
         return self._audit(arguments, leaves)
 
@@ -90,7 +90,8 @@ class CompiledUpdate:
                 with self.mode.while_compiling():
                     self.library = self.graph.compile(given)
             before.restore()
-            self.audited_gradients.add(self.graph.missing_gradients())
+            if (missing := self.graph.gradients.missing()) not in self.audited_gradients:
+                self.audited_gradients.append(missing)
             compiled = outcome_of(self.library)
             if self.calls == 1 and not compiled.resembles(eager, before):
                 raise Unsupported("the compiled library gives another result than its Python")

@@ -25,6 +25,8 @@ def build(
         for place in varying:
             slots[place].copy_(inputs[place])
         recording.replay()
+        for place in varying:
+            inputs[place].copy_(slots[place])
         return [output.clone() for output in outputs]
 
     return launch

@@ -1,4 +1,4 @@
-"""An update as one graph: its inputs, and the results and gradients that it hands back."""
+"""An update as one graph: its inputs, and the results that it hands back."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from rlcourse.fast import compiler, cuda_graphs, nests, tracing
+from rlcourse.fast.gradients import Gradients
 from rlcourse.fast.guards import Guards, Unsupported
 
 Runner = Callable[[list[Tensor]], list[Tensor]]
@@ -37,9 +38,7 @@ class Graph:
         ]
         self.rates_now = [group["lr"] for group, _ in self.learning_rates]
 
-        # A planted gradient shows whether the update reads the one that it finds, or replaces it.
-        weights = [tensor for tensor in guards.tensors if tensor.requires_grad and tensor.is_leaf]
-        planted = {weight: torch.zeros_like(weight) for weight in weights}
+        self.gradients = Gradients([x for x in guards.tensors if x.requires_grad and x.is_leaf])
 
         def flat_update(*inputs: Tensor) -> list[Tensor]:
             outputs: list[Any] = []
@@ -47,18 +46,9 @@ class Graph:
             self.result_structure = nests.flatten(result, outputs)
             if not all(isinstance(x, Tensor) and not x.requires_grad for x in outputs):
                 raise Unsupported("it returns something other than detached tensors")
-            self.results = len(outputs)
-            self.cleared = [weight for weight in weights if weight.grad is None]
-            self.filled = [
-                weight
-                for weight in weights
-                if weight.grad is not None
-                and (weight.grad is not planted[weight] or weight.grad._version)
-            ]
-            return outputs + [weight.grad.clone() for weight in self.filled]  # type: ignore[union-attr]
+            self.gradients.collect()
+            return outputs
 
-        for weight, gradient in planted.items():
-            weight.grad = gradient
         for group, rate in self.learning_rates:
             group["lr"] = rate
         try:
@@ -71,16 +61,7 @@ class Graph:
 
         if guards.names_a_legacy_constructor and "lift_fresh" in self.traced.code:
             raise Unsupported("it makes a tensor with torch.Tensor(...) or its like")
-        places = {tracing.memory_of(tensor): place for place, tensor in enumerate(self.state)}
-        self.gradient_inputs = [
-            (places[tracing.memory_of(gradient)], weight)
-            for weight, gradient in planted.items()
-            if tracing.memory_of(gradient) in places
-        ]
-
-    def missing_gradients(self) -> tuple[bool, ...]:
-        """The graph takes a missing gradient for zeros, which is not always the same."""
-        return tuple(weight.grad is None for _, weight in self.gradient_inputs)
+        self.gradients.locate(self.state)
 
     def replay(self, inputs: list[Tensor]) -> list[Tensor]:
         """The graph one operation at a time, with the very kernels that the eager update calls."""
@@ -91,16 +72,14 @@ class Graph:
         inputs = self._inputs(leaves)
         if self.device == "cpu":
             return compiler.build(self.traced, inputs)
-        gradients = [len(leaves) + place for place, _ in self.gradient_inputs]
-        return cuda_graphs.build(self.traced, inputs, [*range(len(leaves)), *gradients])
+        places = [*(place for place, _ in self.gradients.read), *self.gradients.written]
+        varying = [*range(len(leaves)), *(len(leaves) + place for place in places)]
+        return cuda_graphs.build(self.traced, inputs, varying)
 
     def call(self, run: Runner, leaves: list[Any]) -> Any:
         """Do the update with `replay` or with what `compile` returned."""
         outputs = run(self._inputs(leaves))
-        for weight, gradient in zip(self.filled, outputs[self.results :], strict=True):
-            weight.grad = gradient
-        for weight in self.cleared:
-            weight.grad = None
+        self.gradients.hand_back(self.state)
         return nests.unflatten(self.result_structure, iter(outputs))
 
     def _inputs(self, leaves: list[Any]) -> list[Tensor]:
@@ -108,8 +87,7 @@ class Graph:
             if group["lr"] != self.rates_now[place]:
                 self.rate_setters[place]((), group["lr"])
                 self.rates_now[place] = group["lr"]
-        for place, weight in self.gradient_inputs:
-            self.state[place] = torch.zeros_like(weight) if weight.grad is None else weight.grad
+        self.gradients.hand_in(self.state)
         return self._as_tensors(leaves) + self.state
 
     def _as_tensors(self, leaves: list[Any]) -> list[Tensor]:

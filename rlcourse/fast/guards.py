@@ -12,7 +12,7 @@ import enum
 import functools
 import operator
 import types
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -50,9 +50,7 @@ MODULE_HOOKS = (*FORWARD_HOOKS, "_backward_hooks", "_backward_pre_hooks")
 OPTIMIZER_HOOKS = ("_optimizer_step_pre_hooks", "_optimizer_step_post_hooks")
 MOST_VALUES, MOST_ARRAY_BYTES = 20_000, 100_000  # beyond these, guarding costs too much
 
-_autograd_state = operator.attrgetter(
-    "requires_grad", "_backward_hooks", "_post_accumulate_grad_hooks"
-)
+_requires_grad = operator.attrgetter("requires_grad")
 
 
 class Unsupported(Exception):
@@ -120,7 +118,7 @@ class Guards:
         self._names: set[str] = set()  # the attributes that any reached code reads
         self._stored: set[str] = set()  # and those that it sets, which may not exist yet
         self._namespaces: list[tuple[Any, str, set[str]]] = []  # with the names guarded so far
-        self._containers: list[Any] = []
+        self._containers: list[Any] = []  # each with a copy
         self._copies: list[Any] = []
         self._groups: list[Any] = []  # optimizers' parameter groups, each with its copy
         self._empty: list[Any] = []
@@ -136,6 +134,7 @@ class Guards:
         while self._follow_names():
             pass
         self._lookups = [lookups for lookups in self._lookups if lookups.keys]
+        self._sort_containers()
         self._storages = [tensor.detach() for tensor in self.tensors]  # no address is reused
         self._addresses = list(map(Tensor.data_ptr, self.tensors))
         self._leaves = [
@@ -143,7 +142,7 @@ class Guards:
             for x in self.tensors
             if gradients and (x.requires_grad or isinstance(x, nn.Parameter))
         ]
-        self._autograd = list(map(_autograd_state, self._leaves))
+        self._required = list(map(_requires_grad, self._leaves))
         self._bytes = list(map(np.ndarray.tobytes, self._arrays))
 
     @property
@@ -157,17 +156,37 @@ class Guards:
             old["lr"] = group["lr"]
         try:
             if (
-                self._containers == self._copies
+                list(map(self._version, self._dicts)) == self._versions
+                and self._sequences == self._sequence_copies
                 and not any(self._empty)
                 and all(map(_Lookups.hold, self._lookups))
                 and list(map(Tensor.data_ptr, self.tensors)) == self._addresses
-                and (not self._leaves or list(map(_autograd_state, self._leaves)) == self._autograd)
+                and (not self._leaves or list(map(_requires_grad, self._leaves)) == self._required)
                 and (not self._arrays or list(map(np.ndarray.tobytes, self._arrays)) == self._bytes)
             ):
                 return None
         except (RuntimeError, ValueError, LookupError):  # `==` met a tensor, or an item has gone
             pass
-        return next(self._changes(), None)
+        changed = next(self._changes(), None)
+        if changed is None:  # something was set to what it was already
+            self._versions = list(map(self._version, self._dicts))
+        return changed
+
+    def _sort_containers(self) -> None:
+        """A dict has a version, which is quicker to compare than its items are."""
+        try:
+            self._version = torch._C._dynamo.guards.dict_version
+        except AttributeError:
+            raise Unsupported("this torch has no dict_version") from None
+        groups = {id(group) for group, _ in self._groups}  # their learning rates keep changing
+        self._dicts, self._sequences, self._sequence_copies = [], [], []
+        for container, old in zip(self._containers, self._copies, strict=True):
+            if type(container) in (dict, defaultdict) and id(container) not in groups:
+                self._dicts.append(container)
+            else:
+                self._sequences.append(container)
+                self._sequence_copies.append(old)
+        self._versions = list(map(self._version, self._dicts))
 
     def _changes(self) -> Iterator[str]:
         for container, old in zip(self._containers, self._copies, strict=True):
@@ -178,7 +197,7 @@ class Guards:
             yield from lookups.changes()
         described: list[tuple[Any, Any, Any]] = [
             (self.tensors, Tensor.data_ptr, self._addresses),
-            (self._leaves, _autograd_state, self._autograd),
+            (self._leaves, _requires_grad, self._required),
             (self._arrays, np.ndarray.tobytes, self._bytes),
         ]
         for things, describe, descriptions in described:
@@ -192,8 +211,11 @@ class Guards:
         if isinstance(value, Tensor):
             self.tensors.append(value)
             self._namespaces.append((vars(value), path, set()))
-            for hooks in _autograd_state(value)[1:]:
-                self._visit(hooks, f"the hooks of {path}")
+            if self._gradients and value.requires_grad and value.is_leaf:
+                value.register_hook(print).remove()  # this makes the dicts that hooks are kept in
+                value.register_post_accumulate_grad_hook(print).remove()
+                self._visit(value._backward_hooks, f"the hooks of {path}")
+                self._visit(value._post_accumulate_grad_hooks, f"the hooks of {path}")
         elif isinstance(value, np.ndarray):
             if value.dtype.hasobject or value.nbytes > MOST_ARRAY_BYTES:
                 raise Unsupported(f"it reads {path}, an array too large to guard")
@@ -234,10 +256,9 @@ class Guards:
         self._containers.append(container)
         self._copies.append(copy.copy(container))
         for key, item in container.items() if isinstance(container, dict) else enumerate(container):
-            is_one_number = (
-                isinstance(item, Tensor | np.ndarray) and max(item.shape, default=1) == 1
-            )
-            if is_one_number and not isinstance(container, set):  # `==` would compare by value
+            is_array = isinstance(item, Tensor | np.ndarray)
+            is_compared_by_value = type(container) not in (set, dict, defaultdict)
+            if is_array and is_compared_by_value and max(item.shape, default=1) == 1:
                 lookups = self._keys if isinstance(container, dict) else self._items
                 lookups.add(container, key, _item_path(path, key))
 

@@ -100,10 +100,13 @@ class Run:
     def log_update(self, **values: Tensor | float) -> None:
         """Count one update, and `log` its values."""
         self.updates += ranks.size  # each rank has learned from a batch of its own
-        self.log(**values)
+        self._add_up(values)
 
     def log(self, **values: Tensor | float) -> None:
         """Each value becomes a column of metrics.csv, averaged between rows."""
+        self._add_up(values)
+
+    def _add_up(self, values: dict[str, Tensor | float]) -> None:
         for name, value in values.items():
             number = value.item() if isinstance(value, Tensor) else float(value)
             if not math.isfinite(number):

@@ -234,6 +234,13 @@ class Stepping(Learner):
         self.after(log)
 
 
+@pytest.mark.parametrize("keep", [lambda x: x, lambda x: x.detach(), lambda x: x.numpy()[:1]])
+def test_a_gradient_that_is_kept_is_not_overwritten_by_the_next_update(keep, notes):
+    kept = []
+    assert notes(change=lambda agent, _: kept.append(keep(agent.online[0].bias.grad))) == ""
+    np.testing.assert_allclose(kept[1], kept[0], rtol=1e-4)
+
+
 def test_a_missing_gradient_is_not_taken_for_zeros(notes):
     assert "eagerly from here" in notes(kind=Stepping)
 
