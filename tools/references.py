@@ -61,6 +61,12 @@ def collect(parent: Path, curve_file: Path) -> dict[str, Any]:
     }
 
 
+def random_score(one: Lesson, run: Path) -> float:
+    """Each lesson has its own `main`, so its settings are read in a process of their own."""
+    command = [sys.executable, "-m", "tools.random_score", str(one.folder), str(run)]
+    return float(subprocess.check_output(command, cwd=ROOT))
+
+
 def draw_curves(one: Lesson) -> None:
     known = reference.load(one)
     with plots.figure(one.folder / "reference/curve.png", len(known)) as panels:
@@ -74,7 +80,7 @@ def curves(one: Lesson, preset: str, seeds: int, baseline_seeds: int) -> None:
     target = one.folder / "reference"
     method = train(one, preset, False, seeds)
     entry = {
-        "floor": read_json(method / "summary.json")["floor"],
+        "random_score": random_score(one, method),
         "method": collect(method, target / reference.curve_file(preset, False)),
         "baseline": None,
     }

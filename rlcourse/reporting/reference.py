@@ -34,7 +34,7 @@ class Runs:
 class Reference:
     preset: str
     target: float
-    floor: float  # the best score with no learning
+    random_score: float  # of an agent that acts at random
     method: Runs
     baseline: Runs | None  # a long preset may go without
 
@@ -43,11 +43,11 @@ class Reference:
         """The lowest score that is on track.
 
         Meeting the target always is. So is a little under the worst reference seed, since a
-        correct run falls below all n of them one time in n + 1. Half-way from the floor never is.
+        correct run falls below all n of them one time in n + 1. Half-way from random never is.
         """
-        gain = float(np.median(self.method.scores)) - self.floor
+        gain = float(np.median(self.method.scores)) - self.random_score
         unlucky = min(self.method.scores) - 0.05 * gain
-        return min(self.target, max(unlucky, self.floor + gain / 2))
+        return min(self.target, max(unlucky, self.random_score + gain / 2))
 
     @property
     def seeds_behind(self) -> int:
@@ -66,7 +66,7 @@ def load(lesson: Lesson) -> list[Reference]:
         Reference(
             preset,
             lesson.targets[preset],
-            entry["floor"],
+            entry["random_score"],
             Runs(**entry["method"], curves=np.load(folder / curve_file(preset, False))),
             entry["baseline"]
             and Runs(**entry["baseline"], curves=np.load(folder / curve_file(preset, True))),

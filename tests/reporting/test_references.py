@@ -68,7 +68,7 @@ def test_a_reference_seed_left_out_is_behind_no_more_often_than_a_target_may_be_
 @pytest.mark.slow
 @every_reference
 def test_an_agent_that_has_not_learned_is_behind(one, known):
-    assert reference.verdict(known, known.floor) == "behind"
+    assert reference.verdict(known, known.random_score) == "behind"
     if known.method.settings["env"].startswith("dm_control/"):
         pytest.importorskip("shimmy")
     for seed in range(2 if one.extras or known.preset != "default" else 10):  # those are slower
