@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from rlcourse.fast import mode
-from rlcourse.fast.guards import FORWARD_HOOKS, Guards, Unsupported
+from rlcourse.fast.guards import Guards, Unsupported
 from rlcourse.fast.precision import HiddenLayers
+from rlcourse.fast.reach import FORWARD_HOOKS, Reach
 
 Forward = Callable[[np.ndarray], np.ndarray]
 ZERO = np.zeros((), np.float32)
@@ -68,7 +69,7 @@ class _Translation:
             return _through_torch(network, inputs)
         if self.guards is None or self.guards.change():
             try:
-                self.guards, self.forwards = Guards({"network": network}, gradients=False), {}
+                self.guards, self.forwards = Reach({"network": network}, gradients=False).guards, {}
                 self.attempts += 1
             except Unsupported:
                 self.attempts = MOST_TRANSLATIONS

@@ -15,9 +15,10 @@ from torch import Tensor
 from rlcourse.errors import note
 from rlcourse.fast import nests
 from rlcourse.fast.graph import Graph
-from rlcourse.fast.guards import Guards, Unsupported
+from rlcourse.fast.guards import Unsupported
 from rlcourse.fast.mode import Mode
 from rlcourse.fast.optimizer import Adam
+from rlcourse.fast.reach import Reach
 from rlcourse.fast.snapshots import Snapshot
 
 EARLY_AUDITS, AUDIT_EVERY = frozenset({1, 2, 3, 8, 64, 512}), 4096  # calls
@@ -37,7 +38,8 @@ class CompiledUpdate:
         try:
             signature = nests.flatten(arguments, leaves), _torch_settings()
             if self.calls == 1:
-                self.signature, self.guards = signature, self._make_guards(leaves)
+                self.signature, self.reach = signature, self._find_reach(leaves)
+                self.guards = self.reach.guards
             elif signature != self.signature:
                 raise Unsupported("its arguments have changed shape or kind")
             elif changed := self.guards.change():
@@ -51,14 +53,14 @@ class CompiledUpdate:
             return self.graph.call(self.library, leaves)
         return self._audit(arguments, leaves)
 
-    def _make_guards(self, leaves: list[Any]) -> Guards:
+    def _find_reach(self, leaves: list[Any]) -> Reach:
         if any(isinstance(leaf, Tensor) and leaf.requires_grad for leaf in leaves):
             raise Unsupported("one of its arguments requires a gradient")
-        for optimizer in Guards(self.roots).optimizers:
+        for optimizer in Reach(self.roots).optimizers:
             for group in optimizer.param_groups if isinstance(optimizer, Adam) else ():
                 for weight in group["params"]:
                     optimizer.state_of(weight)  # type: ignore[attr-defined]
-        return Guards(self.roots)
+        return Reach(self.roots)
 
     def _audit(self, arguments: tuple[Any, ...], leaves: list[Any]) -> Any:
         """If the audit passes, the library's result stands, so that audits do not change a run."""
@@ -82,7 +84,7 @@ class CompiledUpdate:
                 raise Unsupported("it changes its arguments")
             if self.calls == 1:
                 before.restore()
-                self.graph = Graph(self.eagerly, arguments, self.guards, self.mode.device)
+                self.graph = Graph(self.eagerly, arguments, self.reach, self.mode.device)
             if not outcome_of(self.graph.replay).equals(eager, before):
                 raise Unsupported("its graph gives another result than its Python")
             if self.calls == 1:

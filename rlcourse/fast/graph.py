@@ -8,7 +8,8 @@ from torch import Tensor
 
 from rlcourse.fast import compiler, cuda_graphs, nests, tracing
 from rlcourse.fast.gradients import Gradients
-from rlcourse.fast.guards import Guards, Unsupported
+from rlcourse.fast.guards import Unsupported
+from rlcourse.fast.reach import Reach
 
 Runner = Callable[[list[Tensor]], list[Tensor]]
 
@@ -17,7 +18,7 @@ class Graph:
     """Tracing runs the update, so the caller puts the tensors back afterwards."""
 
     def __init__(
-        self, update: Callable[..., Any], arguments: Any, guards: Guards, device: str
+        self, update: Callable[..., Any], arguments: Any, reach: Reach, device: str
     ) -> None:
         self.device = device
         leaves: list[Any] = []
@@ -25,7 +26,7 @@ class Graph:
         inputs = [tensor.clone() for tensor in self._as_tensors(leaves)]
 
         # Learning rates become tensors, so that a schedule reaches the graph.
-        groups = [group for optimizer in guards.optimizers for group in optimizer.param_groups]
+        groups = [group for optimizer in reach.optimizers for group in optimizer.param_groups]
         number_type = torch.float64 if device == "cpu" else torch.float32  # as the kernels want
         self.learning_rates = [
             (group, torch.tensor(group["lr"], dtype=number_type, device=device))
@@ -38,7 +39,9 @@ class Graph:
         ]
         self.rates_now = [group["lr"] for group, _ in self.learning_rates]
 
-        self.gradients = Gradients([x for x in guards.tensors if x.requires_grad and x.is_leaf])
+        self.gradients = Gradients(
+            [x for x in reach.guards.tensors if x.requires_grad and x.is_leaf]
+        )
 
         def flat_update(*inputs: Tensor) -> list[Tensor]:
             outputs: list[Any] = []
@@ -59,7 +62,7 @@ class Graph:
             for (group, _), number in zip(self.learning_rates, self.rates_now, strict=True):
                 group["lr"] = number
 
-        if guards.names_a_legacy_constructor and "lift_fresh" in self.traced.code:
+        if reach.names_a_legacy_constructor and "lift_fresh" in self.traced.code:
             raise Unsupported("it makes a tensor with torch.Tensor(...) or its like")
         self.gradients.locate(self.state)
 

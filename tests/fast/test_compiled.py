@@ -16,7 +16,7 @@ import pytest
 import torch
 from torch import nn
 
-from rlcourse.fast import Adam, compiled, compiler, fast_update
+from rlcourse.fast import Adam, compiled, compiler, fast_update, guards
 from rlcourse.fast.guards import Guards
 from rlcourse.fast.mode import Mode
 from rlcourse.parts.schedules import set_learning_rate
@@ -143,6 +143,12 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_between_updates_counts_from_the_very_next_one(change, notes):
+    assert "eagerly from here" in notes(error=helper, change=CHANGES[change])
+
+
+@pytest.mark.parametrize("change", ["layer's setting", "equal tensor", "optimizer reset", "layer"])
+def test_without_versions_of_dicts_their_items_are_compared(change, notes, monkeypatch):
+    monkeypatch.setattr(guards, "_dict_version", lambda: None)
     assert "eagerly from here" in notes(error=helper, change=CHANGES[change])
 
 
