@@ -101,7 +101,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     update = sheeprl(kind) if name == "sheeprl" else ours(kind, name == "compiled")
     times = []
-    for _ in range(24):
+    for _ in range(30):
         update()
         times.append(time.process_time())
-    print("rate", 20 / (times[-1] - times[3]))
+    print("rate", 20 / (times[-1] - times[9]))  # the first ten warm up
