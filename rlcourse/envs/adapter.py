@@ -99,6 +99,8 @@ def _plain_observations(
     """The space, and a function into it. It always copies, since an array may be reused."""
     if _is_vector(space):
         plain, flatten = spaces.Box(-np.inf, np.inf, (spaces.flatdim(space),)), _flattener(space)
+        if isinstance(space, spaces.Box) and len(space.shape) == 1 and not settings.rescale:
+            return plain, lambda raw: np.array(raw, np.float32).ravel()
         if not settings.rescale:
             return plain, lambda raw: np.array(flatten(raw), np.float32).ravel()
         centre, radius = _centres_and_radii(space)

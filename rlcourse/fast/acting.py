@@ -1,5 +1,6 @@
 """A network's forward pass through NumPy. For a few rows it is several times quicker than torch."""
 
+import functools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import SimpleNamespace
@@ -113,7 +114,7 @@ def _translate(module: nn.Module) -> Forward:
     if kind is nn.ReLU:
         if module.inplace:
             return lambda x: np.maximum(x, ZERO, out=x)
-        return lambda x: np.maximum(x, ZERO)
+        return functools.partial(np.maximum, ZERO)
     if kind is nn.Tanh:
         return np.tanh
     if kind is nn.Sequential or kind is HiddenLayers:
@@ -129,7 +130,7 @@ def _translate(module: nn.Module) -> Forward:
     attributes = {name: value for name, value in vars(module).items() if name[0] != "_"}
     children = {name: _translate(child) for name, child in module.named_children()}
     stand_in = SimpleNamespace(**attributes, **children)
-    return lambda x: kind.forward(stand_in, x)
+    return functools.partial(kind.forward, stand_in)
 
 
 def _array(weight: Any) -> np.ndarray:

@@ -21,7 +21,7 @@ from rlcourse.fast.optimizer import Adam
 from rlcourse.fast.reach import Reach
 from rlcourse.fast.snapshots import Snapshot
 
-EARLY_AUDITS, AUDIT_EVERY = frozenset({1, 2, 3, 8, 64, 512}), 4096  # calls
+EARLY_AUDITS, AUDIT_EVERY = frozenset({1, 2, 3, 8, 64, 512}), 10_000  # calls
 
 
 class CompiledUpdate:

@@ -23,6 +23,7 @@ class Graph:
         self.device = device
         leaves: list[Any] = []
         structure = nests.flatten(arguments, leaves)
+        self.takes_floats = any(isinstance(leaf, float) for leaf in leaves)
         inputs = [tensor.clone() for tensor in self._as_tensors(leaves)]
 
         # Learning rates become tensors, so that a schedule reaches the graph.
@@ -94,4 +95,6 @@ class Graph:
         return self._as_tensors(leaves) + self.state
 
     def _as_tensors(self, leaves: list[Any]) -> list[Tensor]:
+        if not self.takes_floats:
+            return leaves
         return [x if isinstance(x, Tensor) else torch.tensor(x, device=self.device) for x in leaves]

@@ -9,19 +9,22 @@ from torch import Tensor
 from rlcourse.fast.guards import Unsupported
 
 _layout = operator.attrgetter("__class__", "shape", "dtype", "requires_grad")
+_ONLY_TENSORS = frozenset({Tensor})
 Structure = tuple[Any, ...]  # a type, and then what else two calls must share
 
 
 def flatten(value: Any, leaves: list[Any]) -> Structure:
     """Append the value's tensors and floats to `leaves`, and describe the rest."""
+    if isinstance(value, (tuple, list)):
+        if _ONLY_TENSORS.issuperset(map(type, value)):  # a batch, the usual case
+            leaves += (
+                value if all(map(Tensor.is_contiguous, value)) else map(Tensor.contiguous, value)
+            )
+            return type(value), list(map(_layout, value))
+        return type(value), [flatten(item, leaves) for item in value]
     if isinstance(value, Tensor):
         leaves.append(value.contiguous())
         return _layout(value)
-    if isinstance(value, tuple | list):
-        if set(map(type, value)) == {Tensor}:  # a batch, the usual case
-            leaves += map(Tensor.contiguous, value)
-            return type(value), list(map(_layout, value))
-        return type(value), [flatten(item, leaves) for item in value]
     if isinstance(value, dict):
         return dict, [flatten(item, leaves) for item in value.values()], list(value)
     if isinstance(value, float):

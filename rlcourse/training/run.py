@@ -146,7 +146,7 @@ class Run:
                 yield self.step
                 if self.step * evaluations // total > self._previous_step * evaluations // total:
                     progress.report(self._evaluate())
-                    stop = self._meet(save_after=0)
+                    stop = self._meet(save_after=0 if len(self.rows) == 1 else 1)
                 elif ranks.size > 1:
                     if self.step // stride % TURNS_PER_MEETING == 0:
                         progress.advance(self.step)
