@@ -52,10 +52,15 @@ class OneByOne:
             env.gym.close()
 
     def step(self, actions: Any) -> Outcome:
+        if len(self.envs) == 1:  # the usual case, and quicker on its own
+            env = self.envs[0]
+            observation, reward, terminated, truncated = env.step(actions.tolist()[0])
+            scores = {0: env.score} if env.over else {}
+            return (observation,), (reward,), (terminated,), (truncated,), scores
         outcomes = map(Env.step, self.envs, actions.tolist())
-        observation, reward, terminated, truncated = zip(*outcomes, strict=True)
+        observations, rewards, all_terminated, all_truncated = zip(*outcomes, strict=True)
         scores = {i: env.score for i, env in enumerate(self.envs) if env.over}
-        return observation, reward, terminated, truncated, scores
+        return observations, rewards, all_terminated, all_truncated, scores
 
 
 class CartPoles:

@@ -59,17 +59,19 @@ class VectorEnv:
 
     def step(self, actions: np.ndarray) -> list[Transition]:
         """Take one action in each environment. No transition spans two episodes."""
-        return list(map(Transition, self.observation, actions.tolist(), *self._step(actions)))
+        listed = actions.tolist()
+        return list(map(Transition, self.observation, listed, *self._step(actions, listed)))
 
     def step_all(self, actions: np.ndarray) -> Steps:
         """The same as `step`, as one array for each field with a row for each environment."""
-        return Steps(self.observation, actions, *map(np.asarray, self._step(actions)))
+        observation, outcome = self.observation, self._step(actions, actions.tolist())
+        return Steps(observation, actions, *map(np.asarray, outcome))
 
-    def _step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any]:
+    def _step(self, actions: np.ndarray, listed: list[Any]) -> tuple[Any, Any, Any, Any]:
         if len(actions) != self.count:
             raise ValueError(f"{len(actions)} actions for {self.count} environments")
         following, reward, terminated, truncated, scores = self.pool.step(actions)
-        for history, action in zip(self.actions, actions.tolist(), strict=False):
+        for history, action in zip(self.actions, listed, strict=False):
             history.append(action)
         self.observation = np.array(following, order="C")
         self._require_finite(reward, self.observation)
