@@ -2,6 +2,7 @@
 
 import _thread
 import functools
+import signal
 import sys
 import threading
 import time
@@ -23,6 +24,8 @@ def check(test: Callable[[], None]) -> Callable[[], None]:
         if "torch" in sys.modules:  # on a busy machine, its threads would wait for each other
             sys.modules["torch"].set_num_threads(1)
         done, late = threading.Event(), threading.Event()
+        # A job in a shell's background ignores interrupts, the watcher's too.
+        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             threading.Thread(target=_watch, args=(done, late), daemon=True).start()
             with plain_python():
@@ -34,6 +37,7 @@ def check(test: Callable[[], None]) -> Callable[[], None]:
             raise TimeoutError(message).with_traceback(interrupt.__traceback__) from None
         finally:
             done.set()
+            signal.signal(signal.SIGINT, handler)
 
     return run
 
