@@ -112,6 +112,7 @@ def _run_pytest(lesson: Lesson) -> _Recorder:
     sys.path[:0] = [str(lesson.folder)]
     options = ["-c", os.devnull, "--rootdir", str(lesson.folder), "--noconftest", "--tb=no"]
     options += ["--assert=plain", "-p", "no:cacheprovider", "--confcutdir", str(lesson.folder)]
+    options += ["-p", "no:unraisableexception"]  # it ends by collecting all garbage ten times
     recorder = _Recorder(lesson)
     with redirect_stdout(io.StringIO()):
         code = pytest.main([*options, *files], [recorder])
