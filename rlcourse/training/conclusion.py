@@ -20,7 +20,6 @@ from rlcourse.settings import Settings
 from rlcourse.storage import provenance, run_folder
 from rlcourse.training.run import Run
 
-MOST_SAMPLED_EPISODES = 20
 SUMMARY_FIELDS = {
     "steps",
     "updates",
@@ -137,7 +136,7 @@ def _sampled_scores(run: Run) -> np.ndarray | None:
     sampling = SimpleNamespace(act=run.agent.explore)
     if hasattr(run.agent, "initial_state"):
         sampling.initial_state = run.agent.initial_state
-    return _finite(run, run.evaluator.final_scores(sampling, MOST_SAMPLED_EPISODES))
+    return _finite(run, run.evaluator.final_scores(sampling))
 
 
 def _is_much_better(sampled: np.ndarray, scores: np.ndarray, floor: float) -> bool:

@@ -40,16 +40,16 @@ class Evaluator:
         seeds = episode_seeds(self.settings, "selection", self.settings.eval_episodes, step)
         return float(self.scores(agent, seeds).mean())
 
-    def final_scores(self, agent: Any, most: int | None = None) -> np.ndarray:
+    def final_scores(self, agent: Any) -> np.ndarray:
         seeds = episode_seeds(self.settings, "final", self.settings.final_episodes)
-        return self.scores(agent, seeds[:most])
+        return self.scores(agent, seeds)
 
     def floor_scores(self) -> np.ndarray:
         """The final scores of the best agent that has learned nothing."""
         self.envs = self.envs or [Env(self.settings)]
         agents = floor.trivial_agents(self.envs[0].action_space, self.settings.seed)
         seeds = episode_seeds(self.settings, "final", self.settings.final_episodes)
-        return floor.floor_scores(agents, self.scores, seeds, self.settings.steps)
+        return floor.floor_scores(agents, self.scores, seeds, self.settings)
 
     def answers(self, agent: Any, observations: np.ndarray) -> list[Any]:
         """What the agent does with made-up observations. A loaded agent must do the same."""

@@ -8,10 +8,11 @@ from gymnasium.spaces import Discrete
 
 from rlcourse import ranks
 from rlcourse.envs.playing import RandomAgent
+from rlcourse.settings import Settings
 
 MOST_CONSTANTS = 18  # Atari's number of actions
 TRIAL_EPISODES = 3  # for each candidate. The winner then plays the final episodes.
-FEWEST_STEPS = 20_000  # that the winner may take. In a long run it may take a twentieth.
+STEPS_PER_ENV = 2_000  # that the winner may take. In a long run it may take a twentieth.
 
 
 class ConstantAgent:
@@ -45,7 +46,7 @@ def floor_scores(
     agents: list[Any],
     scores: Callable[[Any, list[int]], np.ndarray],
     seeds: list[int],
-    run_steps: int,
+    settings: Settings,
 ) -> np.ndarray:
     """The best agent's scores on the seeds, or on the first few if its episodes are long."""
     trial = seeds[: max(1, min(TRIAL_EPISODES, len(seeds) // 4))]
@@ -53,6 +54,7 @@ def floor_scores(
     first_scores = [scores(agent, trial) for agent in counted]
     winner = int(np.argmax([np.mean(found) for found in first_scores]))
     episode_length = sum(ranks.gather(counted[winner].steps)) / len(trial)
-    affordable = int(max(FEWEST_STEPS, run_steps / 20) / max(1, episode_length))
+    budget = max(STEPS_PER_ENV * settings.evaluation_envs, settings.steps / 20)
+    affordable = int(budget / max(1, episode_length))
     rest = seeds[len(trial) : affordable]
     return np.concatenate([first_scores[winner], scores(agents[winner], rest) if rest else []])

@@ -48,7 +48,7 @@ class PredictionEvaluator(Evaluator):
             return 0.0
         return self.score(agent, self.memory, validation)
 
-    def final_scores(self, agent: Agent, most: int | None = None) -> np.ndarray:
+    def final_scores(self, agent: Agent) -> np.ndarray:
         return np.array([error_ratio(agent.predict(clips), clips) for clips in self.final_clips()])
 
     def floor_scores(self) -> np.ndarray:
