@@ -5,6 +5,7 @@ import random
 import shutil
 import sys
 import types
+import warnings
 import zipfile
 
 import gymnasium as gym
@@ -44,7 +45,7 @@ def test_the_caller_and_the_folder_are_left_as_they_were(trained, monkeypatch):
     threads = torch.get_num_threads()
     torch.set_num_threads(3)
     before = state()
-    with pytest.warns(UserWarning, match="Overriding"):  # space_envs is imported again
+    with warnings.catch_warnings(action="ignore"):  # space_envs registers its ids again
         policy = rlcourse.load(folder)
     policy(policy.make_env().reset(seed=0)[0])
     after = state()

@@ -193,7 +193,8 @@ def test_playing_never_moves_the_normalizer(name, main, tmp_path):
     run = rehearse(script.train, replace(script.PRESETS["smoke"], env="Pendulum-v1", device="cpu"))
     take_agent(run, tmp_path / "run")
     count, stretch = run.agent.normalizer.count, run.agent.normalizer.stretch.copy()
-    assert run.evaluator.final_scores(run.agent).mean() == summary(tmp_path / "run")["score"]
+    with run.mode.applied():
+        assert run.evaluator.final_scores(run.agent).mean() == summary(tmp_path / "run")["score"]
     assert count == run.agent.normalizer.count > 0 and (stretch != 1).all()
     assert (stretch == run.agent.normalizer.stretch).all()
 
