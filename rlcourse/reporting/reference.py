@@ -43,11 +43,12 @@ class Reference:
         """The lowest score that is on track.
 
         Meeting the target always is. So is a little under the worst reference seed, since a
-        correct run falls below all n of them one time in n + 1. Half-way from random never is.
+        correct run falls below all n of them one time in n + 1.
+        Under four fifths of the gain never is: on CartPole an untrained network can get that far.
         """
         gain = float(np.median(self.method.scores)) - self.random_score
         unlucky = min(self.method.scores) - 0.05 * gain
-        return min(self.target, max(unlucky, self.random_score + gain / 2))
+        return min(self.target, max(unlucky, self.random_score + 0.8 * gain))
 
     @property
     def seeds_behind(self) -> int:

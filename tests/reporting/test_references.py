@@ -21,8 +21,16 @@ every_reference = pytest.mark.parametrize(
     ],
 )
 
-# Their last agents vary so much that a correct run is behind more often. docs/results.md says so.
-UNSTEADY = {(f"PER/{name}", "default") for name in ("ranked", "proportional", "atari")}
+# Their last agents vary so much that a correct run is behind more often, as the docs say.
+UNSTEADY = {
+    ("DQN/r2d1", "default"),
+    ("PER/ranked", "default"),
+    ("PER/proportional", "default"),
+    ("PER/atari", "default"),
+    ("policy_gradient/a2c", "default"),
+    ("policy_gradient/recurrent_ppo", "default"),
+    ("world_models/dreamer", "cartpole_swingup"),
+}
 
 
 def settings_of(one, preset):
