@@ -48,7 +48,9 @@ def time_lesson(name: str, skip: int, **settings: Any) -> float:
                 yield step
             rates.append(watch.rate(self.step))
 
-    config = hardware.settle(replace(main.Config(), device="cpu", **settings))
+    config = hardware.settle(
+        replace(main.PRESETS[lesson.find(name).preset], device="cpu", **settings)
+    )
     hardware.prepare(config)
     with tempfile.TemporaryDirectory() as scratch:
         run = TimedRun(config, lambda: run_folder.create(Path(scratch), name, config))

@@ -98,7 +98,9 @@ def zoo(name: str, config: Any, target: float) -> None:
 if __name__ == "__main__":
     contender, name, seed = sys.argv[1:]
     main, target = lesson_module(name, "main"), lesson.find(name).targets["default"]
-    config = replace(main.Config(), seed=int(seed), device="cpu", eval_episodes=EPISODES)
+    config = replace(
+        main.PRESETS[lesson.find(name).preset], seed=int(seed), device="cpu", eval_episodes=EPISODES
+    )
     if contender == "ours":
         ours(main, config, target)
     else:

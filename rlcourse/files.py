@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 
 from rlcourse.errors import UserError, note
 
-FORMAT = 2  # of the run folder: config.json, metrics.csv, summary.json and the checkpoint
+FORMAT = 3  # of the run folder: config.json, metrics.csv, summary.json and the checkpoint
 RETRY_SECONDS = 0.05
 PENDING = re.compile(r"\.pending(\d+)(?=\.\w+$)")
 

@@ -36,7 +36,8 @@ class Lesson:
     task: str
     time: str
     steps: list[Step]
-    targets: dict[str, float] = field(default_factory=dict)  # by preset; "default" for none
+    preset: str | None = None  # for its own task, which a run with no --env or --preset takes
+    targets: dict[str, float] = field(default_factory=dict)  # by preset; "default" for that one
     extras: list[str] = field(default_factory=list)  # of pyproject.toml, that the lesson needs
     check_first: str = ""  # advice for a run that is behind
     method: str = "the lesson's idea"  # in a few words, for `rlcourse ablate`

@@ -57,6 +57,7 @@ class Settings:
     vector_rewards: ClassVar[bool] = False  # its `wrap` gives their worth as info["utility"]
     evaluation_envs: ClassVar[int] = 10  # stepped in parallel; 1 where they are costly to make
     stochastic: ClassVar[bool] = False  # `explore` samples from the policy whose mode `act` takes
+    multi_discrete: ClassVar[bool] = False  # it chooses each part of such an action on its own
     supports_ranks: ClassVar[bool] = False  # it runs over MPI, with a field called `ranks`
 
     env: str = "CartPole-v1"
@@ -73,12 +74,14 @@ class Settings:
     """Run the ablation: the same settings with the lesson's idea switched off."""
     evaluations: Few = 20
     """The number of evaluations during the run."""
-    eval_episodes: Few = 10
-    """Episodes in each evaluation."""
-    final_episodes: Few = 100
-    """Fresh episodes for the final score."""
+    eval_episodes: Few | None = None
+    """Episodes in each evaluation. With None, as many as a share of the run's steps pays for."""
+    final_episodes: Few | None = None
+    """Fresh episodes for the final score. With None, as many as that share pays for."""
     episode_limit: Count = 10_000
     """The time limit for an environment that is registered without one."""
+    units: Literal["measure", "keep"] = "measure"
+    """Standardise observations and scale rewards as measured on random play, or keep them."""
     rescale: bool = False
     """Rescale each observation feature that has finite bounds to [-1, 1]."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -120,6 +123,11 @@ class Settings:
     @property
     def renders(self) -> bool:
         """Whether those wrappers call `render`."""
+        return False
+
+    @property
+    def reads_masks(self) -> bool:
+        """Whether `act` and `explore` take the legal actions, where an environment names them."""
         return False
 
     @property

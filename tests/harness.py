@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,12 @@ def module(lesson_name, name):
     current.close()
     current.enter_context(inside(lesson.find(lesson_name).folder))
     return importlib.import_module(name)
+
+
+def own_settings(lesson_name, **changes):
+    """What a bare `python main.py` runs."""
+    preset = lesson.find(lesson_name).preset
+    return replace(module(lesson_name, "main").PRESETS[preset], **changes)
 
 
 def start(*arguments, cwd=None, env=None, **options):

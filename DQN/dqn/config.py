@@ -8,39 +8,47 @@ from rlcourse.settings import Count, Fraction, Positive, Settings, Whole, Worklo
 
 @dataclass(frozen=True)
 class Config(Settings):
-    hidden: tuple[Count, ...] = (64, 64)
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
+    steps: Count = 100_000
+    """Environment steps, summed over environments."""
+    hidden: tuple[Count, ...] = (128, 128)
     """The sizes of the hidden layers."""
     lr: Positive = 2e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
     error_clip: Positive = 100.0
     """The Huber loss's delta: the gradient clips TD errors to this size. The papers use 1."""
-    gamma: Fraction = 0.99
+    gamma: Fraction = 0.995
     """The discount factor."""
     batch_size: Count = 128
     """The batch size: transitions sampled for each update."""
-    capacity: Count = 50_000
+    capacity: Count = 100_000
     """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
-    train_every: Count = 2
+    train_every: Count = 4
     """Environment steps per update."""
-    target_every: Count = 100
+    target_every: Count = 200
     """Environment steps between target network updates."""
-    epsilon_end: Fraction = 0.05
+    epsilon_end: Fraction = 0.02
     """The final exploration rate. Epsilon, the chance of a random action, decays to it from 1."""
-    epsilon_steps: Count = 10_000
-    """Environment steps over which epsilon decays."""
-    double: bool = False
+    epsilon_steps: Count | None = None
+    """Environment steps over which epsilon decays. With None, a fifth of the run."""
+    double: bool = True
     """Double DQN: the online network chooses the next action and the target network values it."""
-    dueling: bool = False
+    dueling: bool = True
     """Dueling DQN: separate heads for the state value and the action advantages."""
-    n_step: Count = 1
+    n_step: Count = 3
     """n-step returns: the rewards in a TD target before it bootstraps from the target network."""
 
     def as_baseline(self) -> Self:
         """No replay and no target network: learn from the newest steps, with the newest weights."""
         newest = max(self.train_every, self.num_envs)
         return replace(self, capacity=newest, batch_size=newest, target_every=1)
+
+    @property
+    def decay_steps(self) -> float:
+        return self.epsilon_steps or self.steps / 5
 
     def workload(self) -> Workload:
         return Workload(
@@ -52,10 +60,44 @@ class Config(Settings):
         )
 
 
+CARTPOLE = Config(
+    steps=50_000,
+    hidden=(64, 64),
+    gamma=0.99,
+    capacity=50_000,
+    train_every=2,
+    target_every=100,
+    epsilon_end=0.05,
+    epsilon_steps=10_000,
+    double=False,
+    dueling=False,
+    n_step=1,
+    units="keep",
+    eval_episodes=10,
+    final_episodes=100,
+)
 PRESETS = {
-    "smoke": Config(steps=1_000, warmup=100, evaluations=4, eval_episodes=2, final_episodes=5),
+    "cartpole": CARTPOLE,  # what a bare `python main.py` runs
+    "smoke": replace(
+        CARTPOLE, steps=1_000, warmup=100, evaluations=4, eval_episodes=2, final_episodes=5
+    ),
     "acrobot": Config(
-        env="Acrobot-v1", steps=60_000, double=True, n_step=3, target_every=250, error_clip=1.0
+        env="Acrobot-v1",
+        steps=60_000,
+        double=True,
+        n_step=3,
+        target_every=250,
+        error_clip=1.0,
+        hidden=(64, 64),
+        gamma=0.99,
+        capacity=50_000,
+        train_every=2,
+        epsilon_end=0.05,
+        epsilon_steps=10_000,
+        dueling=False,
+        units="keep",
+        eval_episodes=10,
+        final_episodes=100,
     ),
     "mountaincar": Config(
         env="MountainCar-v0",
@@ -67,5 +109,13 @@ PRESETS = {
         capacity=15_000,
         target_every=600,
         epsilon_steps=2_000,
+        hidden=(64, 64),
+        gamma=0.99,
+        train_every=2,
+        epsilon_end=0.05,
+        dueling=False,
+        units="keep",
+        eval_episodes=10,
+        final_episodes=100,
     ),
 }

@@ -19,7 +19,7 @@ def train(config: Config, run: Run) -> None:
     run.track_episodes(windows=windows)
 
     for step in run.steps():
-        epsilon = linear(1.0, config.epsilon_end, step / config.epsilon_steps)
+        epsilon = linear(1.0, config.epsilon_end, step / config.decay_steps)
         transitions = envs.step(agent.explore(envs.observation, epsilon))
         for window, transition in zip(windows, transitions, strict=True):
             for n_step_transition in window.push(transition):

@@ -12,6 +12,8 @@ from wrappers import WithWeights, one_hot_if_small
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     vector_rewards = True
     fixed_evaluation_seeds = True
 
@@ -21,13 +23,11 @@ class Config(Settings):
     """Environment steps, summed over environments."""
     num_envs: Few = 16
     """The number of parallel environments."""
-    eval_episodes: Few = 120
-    """Episodes for each evaluation during the run, each with weights of its own."""
     conditioned: bool = True
     """Condition Q on each episode's weights. Without this, all objectives count equally."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
-    lr: Positive = 5e-3
+    lr: Positive = 2e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.99
     """The discount factor. The score uses it too."""
@@ -43,10 +43,10 @@ class Config(Settings):
     """Environment steps per update."""
     target_every: Count = 800
     """Environment steps between target network updates."""
-    epsilon_end: Fraction = 0.6
+    epsilon_end: Fraction = 0.1
     """The final exploration rate. Epsilon, the chance of a random action, decays to it from 1."""
-    epsilon_steps: Count = 10_000
-    """Environment steps over which epsilon decays."""
+    epsilon_steps: Count | None = None
+    """Environment steps over which epsilon decays. With None, a fifth of the run."""
 
     def as_baseline(self) -> Self:
         """One fixed weight: the agent learns a single trade-off, and is scored on all."""
@@ -58,6 +58,10 @@ class Config(Settings):
     def wrap(self, env: gym.Env) -> gym.Env:
         return WithWeights(one_hot_if_small(env))
 
+    @property
+    def decay_steps(self) -> float:
+        return self.epsilon_steps or self.steps / 5
+
     def workload(self) -> Workload:
         return Workload(
             hidden=self.hidden,
@@ -68,8 +72,23 @@ class Config(Settings):
         )
 
 
+TREASURE = Config(
+    lr=5e-3,
+    epsilon_end=0.6,
+    epsilon_steps=10_000,
+    units="keep",
+    eval_episodes=120,
+    final_episodes=100,
+)
 PRESETS = {
-    "smoke": Config(
-        steps=1_600, capacity=2_000, warmup=200, evaluations=3, eval_episodes=2, final_episodes=4
+    "treasure": TREASURE,  # what a bare `python main.py` runs
+    "smoke": replace(
+        TREASURE,
+        steps=1_600,
+        capacity=2_000,
+        warmup=200,
+        evaluations=3,
+        eval_episodes=2,
+        final_episodes=4,
     ),
 }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rlcourse import Evaluator
-from rlcourse.envs import Env, episode_seeds
+from rlcourse.envs import episode_seeds
 
 from config import Config
 from picture import draw_front
@@ -18,8 +18,7 @@ from picture import draw_front
 class UtilityEvaluator(Evaluator):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        env = Env(config)
-        self.envs = [env]
+        env = self.first_env()
         self.gamma = config.gamma
         self.objectives = len(env.gym.get_wrapper_attr("weights"))
         self.front: np.ndarray | None = None
@@ -48,6 +47,6 @@ class UtilityEvaluator(Evaluator):
         return 1 - regret / np.abs(best_utility.mean())  # on average, utility / best_utility
 
     def draw_front(self, agent: Any, path: Path) -> None:
-        seeds = episode_seeds(self.settings, "final", 2 * self.settings.final_episodes)
+        seeds = episode_seeds(self.settings, "final", 2 * (self.settings.final_episodes or 100))
         weights, returns = self.outcomes(agent, seeds)
         draw_front(weights, returns, self.front, path)

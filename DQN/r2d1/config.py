@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import gymnasium as gym
+from gymnasium.spaces import Discrete, MultiBinary, MultiDiscrete
 
 from rlcourse.errors import UserError
 from rlcourse.settings import Count, Few, Fraction, Positive, Settings, Whole, Workload
@@ -14,17 +15,17 @@ from wrappers import PreviousActionAndReward
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     compiles = False
     fixed_evaluation_seeds = True
 
     env: str = HIDDEN_VELOCITIES
     """A Gymnasium id, or module:Id for an environment of your own."""
-    steps: Count = 100_000
+    steps: Count = 200_000
     """Environment steps, summed over environments."""
     num_envs: Few = 8
     """The number of parallel environments. Each explores with an epsilon of its own."""
-    rescale: bool = True
-    """Rescale each observation feature that has finite bounds to run from -1 to 1."""
     hidden: tuple[Count, ...] = (32, 64)
     """The sizes of the hidden layers. The last is the LSTM's."""
     cell: Literal["lstm", "none"] = "lstm"
@@ -65,7 +66,7 @@ class Config(Settings):
         return replace(self, cell="none")
 
     def wrap(self, env: gym.Env) -> gym.Env:
-        if isinstance(env.action_space, gym.spaces.Discrete):
+        if isinstance(env.action_space, Discrete | MultiDiscrete | MultiBinary):
             return PreviousActionAndReward(env)
         return env
 
@@ -87,6 +88,17 @@ class Config(Settings):
         )
 
 
+HIDDEN_VELOCITIES_RUN = Config(
+    steps=100_000, rescale=True, units="keep", eval_episodes=10, final_episodes=100
+)
 PRESETS = {
-    "smoke": Config(steps=1_600, warmup=400, evaluations=3, eval_episodes=2, final_episodes=2),
+    "hidden_velocities": HIDDEN_VELOCITIES_RUN,  # what a bare `python main.py` runs
+    "smoke": replace(
+        HIDDEN_VELOCITIES_RUN,
+        steps=1_600,
+        warmup=400,
+        evaluations=3,
+        eval_episodes=2,
+        final_episodes=2,
+    ),
 }

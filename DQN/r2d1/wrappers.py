@@ -4,15 +4,13 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, flatdim, flatten
 
 
 class PreviousActionAndReward(gym.Wrapper):
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
-        actions: Any = env.action_space
-        self.size = int(actions.n) + 1
-        self.first_action = int(actions.start)
+        self.size = flatdim(env.action_space) + 1
         last = Box(-np.inf, np.inf, (self.size,))  # the action, one-hot, and then the reward
         self.observation_space = Dict([("now", env.observation_space), ("last", last)])
 
@@ -22,7 +20,8 @@ class PreviousActionAndReward(gym.Wrapper):
 
     def step(self, action: Any) -> Any:
         observation, reward, terminated, truncated, info = self.env.step(action)
+        one_hot: Any = flatten(self.action_space, action)
         last = np.zeros(self.size, np.float32)
-        last[action - self.first_action] = 1
+        last[:-1] = one_hot
         last[-1] = reward
         return {"now": observation, "last": last}, reward, terminated, truncated, info

@@ -13,6 +13,8 @@ from hindsight import Strategy
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     goals = True
 
     env: str = "BitFlip-v0"
@@ -23,15 +25,13 @@ class Config(Settings):
     """Environment steps, summed over environments."""
     num_envs: Few = 16
     """The number of parallel environments."""
-    eval_episodes: Few = 20
-    """Episodes for each evaluation during the run."""
     strategy: Strategy = "future"
     """The goal selection strategy: where the hindsight goals come from."""
-    k: Annotated[int, Limit(0, 1000, "a whole number from 0 to 1,000")] = 8
+    k: Annotated[int, Limit(0, 1000, "a whole number from 0 to 1,000")] = 4
     """Relabelled copies of each transition."""
     hidden: tuple[Count, ...] = (256,)
     """The sizes of the hidden layers."""
-    lr: Positive = 3e-3
+    lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.98
     """The discount factor."""
@@ -45,7 +45,7 @@ class Config(Settings):
     """Environment steps per update."""
     target_every: Count = 200
     """Environment steps between target network updates."""
-    epsilon: Fraction = 0.05
+    epsilon: Fraction = 0.2
     """The exploration rate: the chance of a random action."""
 
     def as_baseline(self) -> Self:
@@ -65,7 +65,9 @@ class Config(Settings):
         )
 
 
+BITS32 = Config(k=8, lr=3e-3, epsilon=0.05, units="keep", eval_episodes=20, final_episodes=100)
 PRESETS = {
-    "smoke": Config(bits=6, steps=4_000, warmup=200, evaluations=4, final_episodes=10),
-    "bits50": Config(bits=50, steps=340_000, lr=2e-3, train_every=6),
+    "bits32": BITS32,  # what a bare `python main.py` runs
+    "smoke": replace(BITS32, bits=6, steps=4_000, warmup=200, evaluations=4, final_episodes=10),
+    "bits50": replace(BITS32, bits=50, steps=340_000, lr=2e-3, train_every=6),
 }

@@ -47,7 +47,7 @@ class Agent:
 
     def features(self, observation: np.ndarray) -> np.ndarray:
         """The state, the achieved goal less the desired one, and the desired one."""
-        features = observation.copy()
+        features = observation[:, : self.goals.desired.stop].copy()
         features[:, self.goals.achieved] -= observation[:, self.goals.desired]
         return features
 

@@ -15,6 +15,8 @@ from hindsight import Strategy
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     supports_ranks = True
     goals = True
     actions = "continuous"
@@ -22,7 +24,7 @@ class Config(Settings):
 
     env: str = "PandaReach-v3"
     """A goal environment with continuous actions: a Gymnasium id, or module:Id."""
-    steps: Count = 6_000
+    steps: Count = 50_000
     """Environment steps, summed over environments and ranks."""
     ranks: Few = 1
     """MPI processes. Each has its own environments, replay buffer and batches."""
@@ -96,11 +98,21 @@ class Config(Settings):
         return self.ranks
 
 
-PUSH = Config(env="PandaPush-v3", steps=260_000, ranks=2, warmup=5_000, eval_episodes=60)
+REACH = Config(steps=6_000, units="keep", eval_episodes=10, final_episodes=100)
+PUSH = Config(
+    env="PandaPush-v3",
+    steps=260_000,
+    ranks=2,
+    warmup=5_000,
+    eval_episodes=60,
+    units="keep",
+    final_episodes=100,
+)
 PRACTISED = replace(PUSH, steps=400_000, k=8, practice=0.8, persistence=0.6, epsilon=0.12)
 PRESETS = {
-    "smoke": Config(
-        steps=600, warmup=100, hidden=(32,), evaluations=3, eval_episodes=2, final_episodes=2
+    "reach": REACH,  # what a bare `python main.py` runs
+    "smoke": replace(
+        REACH, steps=600, warmup=100, hidden=(32,), evaluations=3, eval_episodes=2, final_episodes=2
     ),
     "push": PUSH,
     "pick_and_place": replace(PRACTISED, env="PandaPickAndPlace-v3"),

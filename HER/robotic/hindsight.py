@@ -41,21 +41,22 @@ def relabel(rows: np.ndarray, goal: np.ndarray, goals: Goals) -> np.ndarray:
     """A copy of the transitions in `rows`, each with its row of `goal` as the desired goal.
 
     The goal goes in the `goals.desired` columns of observation and next_observation. Then, with
-    achieved = the `goals.achieved` columns of next_observation:
+    achieved and info = the `goals.achieved` and `goals.info` columns of next_observation:
 
-    reward = goals.reward(achieved, goal)
-    terminated = goals.terminated(achieved, goal), or it ended for another reason than its old goal
+    reward = goals.reward(achieved, goal, info)
+    terminated = goals.terminated(achieved, goal, info), or it ended for a reason not its old goal
     """
     achieved = rows["next_observation"][:, goals.achieved]
     old_goal = rows["next_observation"][:, goals.desired]
-    reached_old_goal = goals.terminated(achieved, old_goal)
+    info = rows["next_observation"][:, goals.info]  # what else happened, such as a collision
+    reached_old_goal = goals.terminated(achieved, old_goal, info)
     failed = rows["terminated"] & ~reached_old_goal  # a crash is still a crash
 
     rows = rows.copy()
     rows["observation"][:, goals.desired] = goal
     rows["next_observation"][:, goals.desired] = goal
-    rows["reward"] = goals.reward(achieved, goal)
-    rows["terminated"] = goals.terminated(achieved, goal) | failed
+    rows["reward"] = goals.reward(achieved, goal, info)
+    rows["terminated"] = goals.terminated(achieved, goal, info) | failed
     return rows
 
 

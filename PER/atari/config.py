@@ -14,6 +14,8 @@ import wrappers
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     images = True
     fixed_evaluation_seeds = True
 
@@ -25,10 +27,6 @@ class Config(Settings):
     """Parallel environments."""
     evaluations: Few = 10
     """How many times the agent is evaluated during the run."""
-    eval_episodes: Few = 15
-    """Whole games in each of those evaluations."""
-    final_episodes: Few = 50
-    """Fresh games for the final score."""
     hidden: tuple[Count, ...] = (512,)
     """The size of the layer after the convolutions."""
     foreground: bool = False
@@ -97,8 +95,11 @@ class Config(Settings):
         )
 
 
+SPACE_INVADERS = Config(units="keep", eval_episodes=15, final_episodes=50)
 PRESETS = {
-    "smoke": Config(
+    "space_invaders": SPACE_INVADERS,  # what a bare `python main.py` runs
+    "smoke": replace(
+        SPACE_INVADERS,
         env="BreakoutNoFrameskip-v4",
         steps=400,
         hidden=(32,),
@@ -124,8 +125,10 @@ PRESETS = {
         epsilon_steps=60_000,
         eval_episodes=3,
         final_episodes=20,
+        units="keep",
     ),
-    "paper": Config(
+    "paper": replace(
+        SPACE_INVADERS,
         steps=50_000_000,
         num_envs=1,
         evaluations=200,

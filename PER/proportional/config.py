@@ -8,28 +8,32 @@ from rlcourse.settings import Count, Fraction, Positive, Settings, Whole, Worklo
 
 @dataclass(frozen=True)
 class Config(Settings):
-    hidden: tuple[Count, ...] = (64, 64)
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
+    steps: Count = 100_000
+    """Environment steps, summed over environments."""
+    hidden: tuple[Count, ...] = (128, 128)
     """The sizes of the hidden layers."""
     lr: Positive = 2e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
     error_clip: Positive = 100.0
     """The Huber loss's delta: the gradient clips TD errors to this size. The papers use 1."""
-    gamma: Fraction = 0.99
+    gamma: Fraction = 0.995
     """The discount factor."""
     batch_size: Count = 128
     """The batch size: transitions sampled for each update."""
-    capacity: Count = 50_000
+    capacity: Count = 100_000
     """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
-    train_every: Count = 2
+    train_every: Count = 4
     """Environment steps per update."""
-    target_every: Count = 50
+    target_every: Count = 200
     """Environment steps between target network updates."""
-    epsilon_end: Fraction = 0.05
+    epsilon_end: Fraction = 0.02
     """The final exploration rate. Epsilon, the chance of a random action, decays to it from 1."""
-    epsilon_steps: Count = 10_000
-    """Environment steps over which epsilon decays."""
+    epsilon_steps: Count | None = None
+    """Environment steps over which epsilon decays. With None, a fifth of the run."""
     alpha: Fraction = 0.6
     """The priority exponent: how strongly to prioritize. 0 is uniform replay."""
     beta: Fraction = 0.4
@@ -38,6 +42,10 @@ class Config(Settings):
     def as_baseline(self) -> Self:
         """Uniform replay: every slot is as likely as any other, and every weight is 1."""
         return replace(self, alpha=0.0)
+
+    @property
+    def decay_steps(self) -> float:
+        return self.epsilon_steps or self.steps / 5
 
     def workload(self) -> Workload:
         return Workload(
@@ -49,6 +57,22 @@ class Config(Settings):
         )
 
 
+CARTPOLE = Config(
+    steps=50_000,
+    hidden=(64, 64),
+    gamma=0.99,
+    capacity=50_000,
+    train_every=2,
+    target_every=50,
+    epsilon_end=0.05,
+    epsilon_steps=10_000,
+    units="keep",
+    eval_episodes=10,
+    final_episodes=100,
+)
 PRESETS = {
-    "smoke": Config(steps=1_000, warmup=100, evaluations=4, eval_episodes=2, final_episodes=5),
+    "cartpole": CARTPOLE,  # what a bare `python main.py` runs
+    "smoke": replace(
+        CARTPOLE, steps=1_000, warmup=100, evaluations=4, eval_episodes=2, final_episodes=5
+    ),
 }

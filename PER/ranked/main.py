@@ -18,7 +18,7 @@ def train(config: Config, run: Run) -> None:
     run.track(agent=agent, memory=memory)  # saved, restored and evaluated for us
 
     for step in run.steps():
-        epsilon = linear(1.0, config.epsilon_end, step / config.epsilon_steps)
+        epsilon = linear(1.0, config.epsilon_end, step / config.decay_steps)
         action = agent.explore(envs.observation, epsilon)
         for transition in envs.step(action):
             memory.add(transition)

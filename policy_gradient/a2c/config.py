@@ -12,12 +12,15 @@ import wrappers
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "either"
+    multi_discrete = True
     images = True
     fixed_evaluation_seeds = True
     stochastic = True
 
-    steps: Count = 150_000
+    steps: Count = 300_000
     """Environment steps, summed over environments."""
     num_envs: Few = 8
     """Parallel environments."""
@@ -53,8 +56,10 @@ class Config(Settings):
         return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
 
 
+CARTPOLE = Config(steps=150_000, units="keep", eval_episodes=10, final_episodes=100)
 PRESETS = {
-    "smoke": Config(steps=2_000, evaluations=4, eval_episodes=2, final_episodes=5),
+    "cartpole": CARTPOLE,  # what a bare `python main.py` runs
+    "smoke": replace(CARTPOLE, steps=2_000, evaluations=4, eval_episodes=2, final_episodes=5),
     "atari": Config(
         env="BreakoutNoFrameskip-v4",
         steps=10_000_000,
@@ -63,5 +68,7 @@ PRESETS = {
         lr=7e-4,
         value_weight=0.25,
         final_episodes=30,
+        units="keep",
+        eval_episodes=10,
     ),
 }

@@ -10,6 +10,8 @@ from hill import HILL
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     fixed_evaluation_seeds = True
     stochastic = True
 
@@ -19,8 +21,6 @@ class Config(Settings):
     """Environment steps, summed over environments."""
     num_envs: Few = 16
     """Environments stepped side by side."""
-    rescale: bool = True
-    """Stretch each observation feature that has finite bounds to run from -1 to 1."""
     bonus: Literal["rnd", "icm"] = "rnd"
     """The intrinsic reward: random network distillation, or the intrinsic curiosity module."""
     bonus_weight: NonNegative = 1.0
@@ -64,9 +64,11 @@ class Config(Settings):
         )
 
 
+ON_HILL = Config(rescale=True, units="keep", eval_episodes=10, final_episodes=100)
 PRESETS = {
-    "smoke": Config(
-        steps=4_096, num_envs=4, epochs=2, evaluations=4, eval_episodes=2, final_episodes=2
+    "hill": ON_HILL,  # what a bare `python main.py` runs
+    "smoke": replace(
+        ON_HILL, steps=4_096, num_envs=4, epochs=2, evaluations=4, eval_episodes=2, final_episodes=2
     ),
-    "icm": Config(bonus="icm"),
+    "icm": replace(ON_HILL, bonus="icm"),
 }

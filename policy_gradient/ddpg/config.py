@@ -8,24 +8,26 @@ from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Setti
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "continuous"
     fixed_evaluation_seeds = True
 
     env: str = "Pendulum-v1"
     """A Gymnasium id, or module:Id for an environment of your own."""
-    steps: Count = 8_000
+    steps: Count = 50_000
     """Environment steps, summed over environments."""
-    hidden: tuple[Count, ...] = (64, 64)
+    hidden: tuple[Count, ...] = (128, 128)
     """The sizes of the hidden layers."""
-    lr: Positive = 3e-3
+    lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
-    gamma: Fraction = 0.98
+    gamma: Fraction = 0.99
     """The discount factor."""
-    tau: Fraction = 0.02
+    tau: Fraction = 0.01
     """The Polyak averaging coefficient: how far the target networks move at each actor update."""
     batch_size: Count = 128
     """The batch size: transitions sampled for each update."""
-    capacity: Count = 100_000
+    capacity: Count = 400_000
     """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update. Their actions are random."""
@@ -54,9 +56,23 @@ class Config(Settings):
         )
 
 
-TD3 = Config(twin=True, delay=2, smoothing=0.2)
+PENDULUM = Config(
+    steps=8_000,
+    hidden=(64, 64),
+    lr=3e-3,
+    gamma=0.98,
+    tau=0.02,
+    capacity=100_000,
+    units="keep",
+    eval_episodes=10,
+    final_episodes=100,
+)
+TD3 = replace(PENDULUM, twin=True, delay=2, smoothing=0.2)
 PRESETS = {
-    "smoke": Config(steps=600, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2),
+    "pendulum": PENDULUM,  # what a bare `python main.py` runs
+    "smoke": replace(
+        PENDULUM, steps=600, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2
+    ),
     "td3": replace(TD3, tau=0.04),
     "halfcheetah": replace(
         TD3,

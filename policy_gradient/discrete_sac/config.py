@@ -10,21 +10,21 @@ from catch import CATCH
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     images = True
     fixed_evaluation_seeds = True
     stochastic = True
 
-    steps: Count = 40_000
+    steps: Count = 100_000
     """Environment steps, summed over environments."""
     num_envs: Few = 4
     """Environments stepped side by side."""
-    rescale: bool = True
-    """Rescale each observation feature that has finite bounds to run from -1 to 1."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 3e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
-    gamma: Fraction = 0.98
+    gamma: Fraction = 0.99
     """The discount factor."""
     tau: Fraction = 0.1
     """The Polyak averaging coefficient: how far the target networks move after each update."""
@@ -63,8 +63,14 @@ class Config(Settings):
         )
 
 
+CARTPOLE = Config(
+    steps=40_000, gamma=0.98, rescale=True, units="keep", eval_episodes=10, final_episodes=100
+)
 PRESETS = {
-    "smoke": Config(steps=1_200, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2),
+    "cartpole": CARTPOLE,  # what a bare `python main.py` runs
+    "smoke": replace(
+        CARTPOLE, steps=1_200, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2
+    ),
     "pixels": Config(
         env=CATCH,
         steps=24_000,
@@ -75,5 +81,8 @@ PRESETS = {
         alpha=0.02,
         entropy_share=0.8,
         eval_episodes=50,
+        rescale=True,
+        units="keep",
+        final_episodes=100,
     ),
 }

@@ -11,6 +11,8 @@ from rooms import EAST_DOORWAY, FAR_CORNER, ROOMS
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     fixed_evaluation_seeds = True
 
     env: str = ROOMS
@@ -19,8 +21,6 @@ class Config(Settings):
     """Environment steps, summed over environments."""
     num_envs: Few = 16
     """Environments stepped side by side."""
-    eval_episodes: Few = 30
-    """Episodes for each score during the run."""
     moved: bool = True
     """Half-way, move the goal from the east doorway to the far corner of the room below it."""
     options: Few = 4
@@ -31,15 +31,15 @@ class Config(Settings):
     """Train the termination functions to make final states predictable, whatever the reward."""
     epsilon: Fraction = 0.1
     """The exploration rate of the epsilon-greedy policy over options."""
-    hidden: tuple[Count, ...] = ()
+    hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers. With none, and one-hot states, each network is a table."""
-    lr: Positive = 0.05
+    lr: Positive = 2e-3
     """The learning rate of the intra-option policies."""
-    critic_lr: Positive = 0.01
+    critic_lr: Positive = 2e-3
     """The learning rate of the critic, the option-value function Q(s, o)."""
-    ending_lr: Positive = 0.01
+    ending_lr: Positive = 2e-3
     """The learning rate of the termination functions."""
-    gamma: Fraction = 0.97
+    gamma: Fraction = 0.99
     """The discount factor."""
     lam: Fraction = 0.9
     """GAE's lambda."""
@@ -68,9 +68,22 @@ class Config(Settings):
         return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
 
 
+IN_ROOMS = Config(
+    hidden=(),
+    lr=0.05,
+    critic_lr=0.01,
+    ending_lr=0.01,
+    gamma=0.97,
+    units="keep",
+    eval_episodes=30,
+    final_episodes=100,
+)
 PRESETS = {
-    "smoke": Config(steps=5_120, evaluations=4, eval_episodes=2, final_episodes=5),
-    "termination_critic": Config(termination_critic=True, deliberation_cost=0.0, ending_lr=0.03),
+    "rooms": IN_ROOMS,  # what a bare `python main.py` runs
+    "smoke": replace(IN_ROOMS, steps=5_120, evaluations=4, eval_episodes=2, final_episodes=5),
+    "termination_critic": replace(
+        IN_ROOMS, termination_critic=True, deliberation_cost=0.0, ending_lr=0.03
+    ),
     "fork": Config(
         env=FORK,
         steps=240_000,
@@ -79,5 +92,10 @@ PRESETS = {
         lr=0.02,
         critic_lr=0.003,
         ending_lr=0.1,
+        hidden=(),
+        gamma=0.97,
+        units="keep",
+        eval_episodes=30,
+        final_episodes=100,
     ),
 }

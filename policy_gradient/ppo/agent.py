@@ -1,5 +1,7 @@
 """Proximal policy optimisation (Schulman et al. 2017, algorithm 1)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
@@ -14,6 +16,7 @@ from rlcourse.parts.transitions import Steps
 from clipping import clipped_loss, standardise
 from config import Config
 from gae import advantages
+from masking import masked
 from memory import Samples
 from network import Network
 from normalizer import Normalizer
@@ -38,18 +41,18 @@ class Agent:
             return observation
         return self.normalizer.scale(observation)
 
-    def act(self, observation: np.ndarray) -> np.ndarray:
+    def act(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> np.ndarray:
         """The most likely action for each row of observations."""
         outputs = predict(self.network.actor, self.normalize(observation))
-        return self.distribution.mode(outputs)
+        return self.distribution.mode(masked(outputs, action_mask))
 
-    def explore(self, observation: np.ndarray) -> np.ndarray:
+    def explore(self, observation: np.ndarray, action_mask: np.ndarray | None = None) -> np.ndarray:
         """An action sampled from the policy for each row of observations."""
         outputs = predict(self.network.actor, self.normalize(observation))
-        return self.distribution.sample(outputs, self.rng)
+        return self.distribution.sample(masked(outputs, action_mask), self.rng)
 
     @torch.no_grad()
-    def prepare(self, rollout: Steps) -> Samples:
+    def prepare(self, rollout: Steps, masks: Sequence[np.ndarray] = ()) -> Samples:
         """Compute what stays fixed over the epochs, with the weights that collected the rollout."""
         device = self.config.device
         length, environments = rollout.reward.shape
@@ -58,6 +61,7 @@ class Agent:
         observation = self.normalize(rollout.observation.flatten(0, 1).numpy())
         next_observation = self.normalize(rollout.next_observation.flatten(0, 1).numpy())
         action = rollout.action.flatten(0, 1).to(device)
+        action_mask = torch.as_tensor(np.concatenate(masks), device=device) if masks else None
 
         # GAE runs along time, so it takes (time, environments).
         value = predict(self.network.critic, observation).reshape(length, environments)
@@ -75,7 +79,7 @@ class Agent:
 
         # log pi_old(a | s), for the denominator of the probability ratio.
         old_outputs = torch.as_tensor(predict(self.network.actor, observation), device=device)
-        old_log_prob = self.distribution.log_prob(old_outputs, action)
+        old_log_prob = self.distribution.log_prob(masked(old_outputs, action_mask), action)
 
         return Samples(
             observation=torch.as_tensor(observation, device=device),
@@ -83,6 +87,7 @@ class Agent:
             old_log_prob=old_log_prob,
             advantage=torch.as_tensor(advantage.ravel(), device=device),
             returns=torch.as_tensor(returns.ravel(), device=device),
+            action_mask=action_mask,
         )
 
     def loss(self, batch: Samples) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -90,8 +95,10 @@ class Agent:
 
         loss = clipped_loss with standardised advantages                             equation 9
                + config.value_weight * mean (returns - V(s))^2 - config.entropy_weight * entropy
+        The policy is the one that `masked(outputs, batch.action_mask)` gives, as in acting.
         """
         outputs, value = self.network(batch.observation)
+        outputs = masked(outputs, batch.action_mask)
         log_prob = self.distribution.log_prob(outputs, batch.action)
         advantage = standardise(batch.advantage)
         policy_loss = clipped_loss(log_prob, batch.old_log_prob, advantage, self.config.clip)

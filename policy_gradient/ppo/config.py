@@ -14,13 +14,16 @@ from network import Encoder
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     supports_ranks = True
     actions = "either"
+    multi_discrete = True
     images = True
     fixed_evaluation_seeds = True
     stochastic = True
 
-    steps: Count = 60_000
+    steps: Count = 300_000
     """Environment steps, summed over environments and ranks."""
     num_envs: Few = 8
     """Parallel environments in each rank."""
@@ -30,15 +33,15 @@ class Config(Settings):
     """The sizes of the hidden layers. After convolutions, only the last is used."""
     encoder: Encoder = "nature"
     """The convolutional encoder, when observations are images."""
-    lr: Positive = 3e-3
+    lr: Positive = 1e-3
     """The initial learning rate."""
     schedule: Schedule = "linear"
     """The learning rate schedule: constant, or a decay to 0 over the run."""
-    gamma: Fraction = 0.99
+    gamma: Fraction = 0.995
     """The discount factor."""
     lam: Fraction = 0.95
     """GAE's lambda. 0 gives one-step TD errors, and 1 gives returns minus values."""
-    rollout: Count = 64
+    rollout: Count = 128
     """The rollout length: steps of each environment between rounds of updates."""
     epochs: Few = 10
     """Epochs: passes over each rollout."""
@@ -48,7 +51,7 @@ class Config(Settings):
     """The clip range: the surrogate objective clips probability ratios to 1 +/- this."""
     value_weight: NonNegative = 0.5
     """The value loss coefficient."""
-    entropy_weight: NonNegative = 0.0
+    entropy_weight: NonNegative = 0.01
     """The entropy bonus coefficient."""
     max_norm: NonNegative = 0.5
     """The maximum norm for gradient clipping. 0 turns clipping off."""
@@ -56,6 +59,8 @@ class Config(Settings):
     """The initial standard deviation of continuous actions, whose bounds are -1 and 1."""
     normalize: bool = True
     """Normalise vector observations and rewards by running statistics. Scores stay raw."""
+    masks: bool = True
+    """Choose only legal actions, where the environment gives an action mask."""
 
     def as_baseline(self) -> Self:
         """No clipping: the clip range is out of any ratio's reach."""
@@ -75,14 +80,39 @@ class Config(Settings):
         )
 
     @property
+    def reads_masks(self) -> bool:
+        return self.masks
+
+    @property
     def processes(self) -> int:
         return self.ranks
 
 
-MUJOCO = Config(steps=1_000_000, lr=6e-4, rollout=256, minibatch_size=128, eval_episodes=5)
+CARTPOLE = Config(
+    steps=60_000,
+    lr=3e-3,
+    gamma=0.99,
+    rollout=64,
+    entropy_weight=0.0,
+    units="keep",
+    eval_episodes=10,
+    final_episodes=100,
+)
+MUJOCO = Config(
+    steps=1_000_000,
+    lr=6e-4,
+    rollout=256,
+    minibatch_size=128,
+    eval_episodes=5,
+    gamma=0.99,
+    entropy_weight=0.0,
+    units="keep",
+    final_episodes=100,
+)
 PRESETS = {
-    "smoke": Config(
-        steps=2_048, epochs=2, clip=0.02, evaluations=4, eval_episodes=2, final_episodes=5
+    "cartpole": CARTPOLE,  # what a bare `python main.py` runs
+    "smoke": replace(
+        CARTPOLE, steps=2_048, epochs=2, clip=0.02, evaluations=4, eval_episodes=2, final_episodes=5
     ),
     "pendulum": Config(
         env="Pendulum-v1",
@@ -95,6 +125,8 @@ PRESETS = {
         lam=0.8,
         rollout=200,
         entropy_weight=0.01,
+        units="keep",
+        final_episodes=100,
     ),
     "halfcheetah": replace(MUJOCO, env="HalfCheetah-v5", gamma=0.98, lam=0.9, std=0.4),
     "hopper": replace(MUJOCO, env="Hopper-v5"),
@@ -107,6 +139,9 @@ PRESETS = {
         rollout=128,
         entropy_weight=0.05,
         normalize=False,
+        units="keep",
+        eval_episodes=10,
+        final_episodes=100,
     ),
     "atari": Config(
         env="BreakoutNoFrameskip-v4",
@@ -119,5 +154,8 @@ PRESETS = {
         entropy_weight=0.01,
         normalize=False,
         final_episodes=30,
+        gamma=0.99,
+        units="keep",
+        eval_episodes=10,
     ),
 }

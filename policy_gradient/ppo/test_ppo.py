@@ -14,6 +14,7 @@ from clipping import clipped_loss, standardise
 from config import Config
 from gae import advantages
 from impala import Residual
+from masking import masked
 from memory import Samples, minibatches
 from normalizer import Normalizer, RewardScaler
 
@@ -70,12 +71,16 @@ def test_standardise():
 @check
 def test_minibatches():
     samples, rng = (
-        Samples(*[torch.arange(9.0) + 10 * k for k in range(5)]),
+        Samples(*[torch.arange(9.0) + 10 * k for k in range(6)]),
         np.random.default_rng(0),
     )
     epochs = [list(minibatches(samples, 4, rng)) for _ in range(2)]
     sizes, given = [len(batch.action) for batch in epochs[0]], {"steps": 9, "size": 4}
     expect("the sizes", sizes, [4, 4, 1], given, {"the last few steps are dropped": [4, 4]})
+    has_masks = all(batch.action_mask is not None for batch in epochs[0])
+    require(has_masks, "the action masks are left out of the minibatches")
+    unmasked = next(minibatches(samples._replace(action_mask=None), 4, rng))
+    require(unmasked.action_mask is None, "a task with no action masks gets some")
     aligned = all(close(x - 10 * k, batch[0]) for batch in epochs[0] for k, x in enumerate(batch))
     require(aligned, "the fields of one row come from different steps")
     first, second = ([int(x) for batch in epoch for x in batch.observation] for epoch in epochs)
@@ -198,3 +203,34 @@ def test_residual():
     }
     found = block(torch.tensor(x, dtype=torch.float32).view(1, 1, 1, 3)).flatten()
     expect("the block's output", found, x + added, given, mistakes)
+
+
+@check
+def test_masking():
+    logits, mask = np.log([[1.0, 2, 3], [4, 5, 1]]), np.array([[1, 0, 1], [0, 1, 1]], bool)
+    given = {"logits": logits, "action_mask": mask}
+    right = [[1 / 4, 0, 3 / 4], [0, 5 / 6, 1 / 6]]
+    mistakes = {
+        "an illegal logit is set to 0, which leaves it a chance": [
+            [0.2, 0.2, 0.6],
+            np.divide([1, 5, 1], 7),
+        ],
+        "the legal actions are the ones masked": [[0, 1, 0], [1, 0, 0]],
+    }
+    for convert in (np.array, torch.tensor):
+        found = torch.as_tensor(masked(convert(logits), convert(mask)))
+        expect("the probabilities", found.softmax(1), right, given, mistakes)
+        require(found.isfinite().all(), "an infinite logit makes the entropy NaN", logits=found)
+    expect("the logits with no mask", masked(logits, None), logits, {"logits": logits})
+
+
+@check
+def test_masked_loss():
+    case = load(__file__, "clipped")
+    agent, batch = agent_and_batch(case)
+    only_the_action_taken = torch.eye(3, dtype=torch.bool)[batch.action]
+    _, _, entropy, log_prob = agent.loss(batch._replace(action_mask=only_the_action_taken))
+    given = {"action": batch.action, "action_mask": only_the_action_taken}
+    mistakes = {"Agent.loss ignores the mask that the policy acted under": case["log_prob"]}
+    expect("log pi(a | s) of the only legal action", log_prob, np.zeros(4), given, mistakes)
+    expect("the entropy with one legal action", entropy, 0, given)

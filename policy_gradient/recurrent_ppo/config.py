@@ -13,13 +13,16 @@ from wrappers import HIDDEN_VELOCITIES
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "either"
+    multi_discrete = True
     fixed_evaluation_seeds = True
     stochastic = True
 
     env: str = HIDDEN_VELOCITIES
     """A Gymnasium id, or module:Id for an environment of your own."""
-    steps: Count = 200_000
+    steps: Count = 300_000
     """Environment steps, summed over environments."""
     num_envs: Few = 16
     """Parallel environments."""
@@ -29,13 +32,13 @@ class Config(Settings):
     """The recurrent cell. With none, an ordinary layer takes its place."""
     sequence_length: Few = 8
     """Steps of backpropagation through time. It divides --rollout and --minibatch-size."""
-    lr: Positive = 3e-3
+    lr: Positive = 1e-3
     """The initial learning rate."""
     schedule: Schedule = "linear"
     """The learning rate schedule: constant, or a decay to 0 over the run."""
-    gamma: Fraction = 0.98
+    gamma: Fraction = 0.995
     """The discount factor."""
-    lam: Fraction = 0.9
+    lam: Fraction = 0.95
     """GAE's lambda. 0 gives one-step TD errors, and 1 gives returns minus values."""
     rollout: Count = 64
     """The rollout length: steps of each environment between rounds of updates."""
@@ -47,7 +50,7 @@ class Config(Settings):
     """The clip range: the surrogate objective clips probability ratios to 1 +/- this."""
     value_weight: NonNegative = 0.5
     """The value loss coefficient."""
-    entropy_weight: NonNegative = 0.0
+    entropy_weight: NonNegative = 0.01
     """The entropy bonus coefficient."""
     max_norm: NonNegative = 0.5
     """The maximum norm for gradient clipping. 0 turns clipping off."""
@@ -78,8 +81,26 @@ class Config(Settings):
         )
 
 
+HIDDEN_VELOCITIES_RUN = Config(
+    steps=200_000,
+    lr=3e-3,
+    gamma=0.98,
+    lam=0.9,
+    entropy_weight=0.0,
+    units="keep",
+    eval_episodes=10,
+    final_episodes=100,
+)
 PRESETS = {
-    "smoke": Config(steps=2_048, rollout=16, evaluations=4, eval_episodes=2, final_episodes=5),
+    "hidden_velocities": HIDDEN_VELOCITIES_RUN,  # what a bare `python main.py` runs
+    "smoke": replace(
+        HIDDEN_VELOCITIES_RUN,
+        steps=2_048,
+        rollout=16,
+        evaluations=4,
+        eval_episodes=2,
+        final_episodes=5,
+    ),
     "memory": Config(
         env="MiniGrid-MemoryS7-v0",
         steps=600_000,
@@ -90,5 +111,7 @@ PRESETS = {
         entropy_weight=0.02,
         normalize=False,
         eval_episodes=20,
+        units="keep",
+        final_episodes=100,
     ),
 }

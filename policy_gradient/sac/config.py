@@ -8,31 +8,33 @@ from rlcourse.settings import Count, Fraction, Positive, Settings, Whole, Worklo
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "continuous"
     fixed_evaluation_seeds = True
     stochastic = True
 
     env: str = "Pendulum-v1"
     """A Gymnasium id, or module:Id for an environment of your own."""
-    steps: Count = 7_000
+    steps: Count = 50_000
     """Environment steps, summed over environments."""
-    hidden: tuple[Count, ...] = (64, 64)
+    hidden: tuple[Count, ...] = (128, 128)
     """The sizes of the hidden layers."""
-    lr: Positive = 3e-3
+    lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
-    gamma: Fraction = 0.98
+    gamma: Fraction = 0.99
     """The discount factor."""
-    tau: Fraction = 0.02
+    tau: Fraction = 0.01
     """The Polyak averaging coefficient: how far the target networks move after each update."""
     batch_size: Count = 128
     """The batch size: transitions sampled for each update."""
-    capacity: Count = 100_000
+    capacity: Count = 400_000
     """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update. Their actions are random."""
     train_every: Count = 1
     """Environment steps per update."""
-    alpha: Positive = 0.2
+    alpha: Positive = 0.1
     """The initial temperature: the weight of the entropy bonus. It is then learned."""
     entropy: bool = True
     """Maximum-entropy RL: add an entropy bonus to the reward."""
@@ -51,8 +53,23 @@ class Config(Settings):
         )
 
 
+PENDULUM = Config(
+    steps=7_000,
+    hidden=(64, 64),
+    lr=3e-3,
+    gamma=0.98,
+    tau=0.02,
+    capacity=100_000,
+    alpha=0.2,
+    units="keep",
+    eval_episodes=10,
+    final_episodes=100,
+)
 PRESETS = {
-    "smoke": Config(steps=600, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2),
+    "pendulum": PENDULUM,  # what a bare `python main.py` runs
+    "smoke": replace(
+        PENDULUM, steps=600, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2
+    ),
     "halfcheetah": Config(
         env="HalfCheetah-v5",
         steps=1_000_000,
@@ -66,5 +83,7 @@ PRESETS = {
         train_every=2,
         alpha=1.0,
         eval_episodes=5,
+        units="keep",
+        final_episodes=100,
     ),
 }

@@ -14,32 +14,32 @@ from wrappers import WithSkill
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "continuous"
     fixed_evaluation_seeds = True
 
     env: str = PLANE
     """A Gymnasium id, or module:Id for an environment of your own. Its rewards are ignored."""
-    steps: Count = 16_000
+    steps: Count = 50_000
     """Environment steps, summed over environments."""
     num_envs: Few = 4
     """Environments stepped side by side."""
-    eval_episodes: Few = 30
-    """Episodes for each score during the run."""
     skills: Few = 8
     """How many skills to learn."""
     diversity: bool = True
     """The intrinsic reward: reward each skill for states from which it can be identified."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
-    lr: Positive = 3e-3
+    lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
-    gamma: Fraction = 0.9
+    gamma: Fraction = 0.99
     """The discount factor."""
-    tau: Fraction = 0.02
+    tau: Fraction = 0.01
     """The Polyak averaging coefficient: how far the target networks move after each update."""
     batch_size: Count = 128
     """The batch size: transitions sampled for each update."""
-    capacity: Count = 4_000
+    capacity: Count = 50_000
     """The replay buffer's capacity. It is small, since old transitions show outdated skills."""
     warmup: Whole = 500
     """Environment steps before the first update."""
@@ -72,6 +72,19 @@ class Config(Settings):
         )
 
 
+ON_PLANE = Config(
+    steps=16_000,
+    lr=3e-3,
+    gamma=0.9,
+    tau=0.02,
+    capacity=4_000,
+    units="keep",
+    eval_episodes=30,
+    final_episodes=100,
+)
 PRESETS = {
-    "smoke": Config(steps=800, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2),
+    "plane": ON_PLANE,  # what a bare `python main.py` runs
+    "smoke": replace(
+        ON_PLANE, steps=800, warmup=100, evaluations=3, eval_episodes=2, final_episodes=2
+    ),
 }

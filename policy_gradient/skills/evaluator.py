@@ -19,7 +19,7 @@ class SkillEvaluator(Evaluator):
     def scores(self, agent: Any, seeds: list[int]) -> np.ndarray:
         accuracies = []
         for episode in self.episodes(agent, seeds):
-            reached = np.array([step.next_observation for step in episode])
+            reached = self.units.observation(np.array([step.next_observation for step in episode]))
             skill = reached[0, -self.discriminator.skills :].argmax()
             predicted = predict(self.discriminator, reached).argmax(1)
             accuracies.append(np.mean(predicted == skill))

@@ -9,6 +9,8 @@ from rlcourse.settings import Count, Few, Fraction, Positive, Settings, Workload
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "either"
     fixed_evaluation_seeds = True
     stochastic = True
@@ -23,7 +25,7 @@ class Config(Settings):
     """The networks' initial learning rate. It decays linearly to 0 over the run."""
     multiplier_lr: Positive = 0.03
     """The learning rate for the logs of the Lagrange multipliers, eta and alpha."""
-    gamma: Fraction = 0.98
+    gamma: Fraction = 0.99
     """The discount factor."""
     lam: Fraction = 1.0
     """GAE's lambda. At 1 the advantages are the paper's, from n-step returns."""
@@ -58,8 +60,10 @@ class Config(Settings):
         return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
 
 
+CARTPOLE = Config(gamma=0.98, units="keep", eval_episodes=10, final_episodes=100)
 PRESETS = {
-    "smoke": Config(steps=10_240, evaluations=4, eval_episodes=2, final_episodes=5),
+    "cartpole": CARTPOLE,  # what a bare `python main.py` runs
+    "smoke": replace(CARTPOLE, steps=10_240, evaluations=4, eval_episodes=2, final_episodes=5),
     "pendulum": Config(
         env="Pendulum-v1",
         steps=900_000,
@@ -69,8 +73,11 @@ PRESETS = {
         gamma=0.97,
         lam=0.8,
         spread_kl=3e-5,
+        units="keep",
+        final_episodes=100,
     ),
-    "hasty": Config(
+    "hasty": replace(
+        CARTPOLE,
         steps=200_000,
         num_envs=8,
         lr=0.025,

@@ -8,12 +8,15 @@ from rlcourse.settings import Count, Few, Fraction, Positive, Settings, Workload
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "either"
+    multi_discrete = True
     compiles = False
     fixed_evaluation_seeds = True
     stochastic = True
 
-    steps: Count = 60_000
+    steps: Count = 200_000
     """Environment steps, summed over environments."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
@@ -41,6 +44,10 @@ class Config(Settings):
         return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
 
 
+CARTPOLE = Config(steps=60_000, units="keep", eval_episodes=10, final_episodes=100)
 PRESETS = {
-    "smoke": Config(steps=2_000, rollout=100, evaluations=4, eval_episodes=2, final_episodes=5),
+    "cartpole": CARTPOLE,  # what a bare `python main.py` runs
+    "smoke": replace(
+        CARTPOLE, steps=2_000, rollout=100, evaluations=4, eval_episodes=2, final_episodes=5
+    ),
 }

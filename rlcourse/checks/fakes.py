@@ -83,6 +83,9 @@ class Line(gym.Env):
 
     observation_space = Dict({part: Box(-1000, 1000, (1,)) for part in PARTS})
 
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        return dict.fromkeys(PARTS, np.zeros(1, np.float32)), {}
+
     def compute_reward(self, achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
         return self.compute_terminated(achieved, desired, info) - 1.0
 

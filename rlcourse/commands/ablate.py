@@ -12,6 +12,7 @@ import tyro
 
 from rlcourse import ranks
 from rlcourse.envs import registry
+from rlcourse.envs.tryout import try_out
 from rlcourse.errors import UserError, command
 from rlcourse.lesson import Lesson
 from rlcourse.reporting import ablation
@@ -75,7 +76,7 @@ class Study:
         about = (
             f"Train the method ({self.lesson.method}) and its baseline ({self.lesson.baseline})."
         )
-        job, typed, given = flags.parse(main.Config(), main.PRESETS, about, Job)
+        job, typed, given = flags.parse(self.lesson, main.Config(), main.PRESETS, about, Job)
         if job.resume:
             if extra := sorted(given - WITH_RESUME):
                 raise UserError(
@@ -104,6 +105,7 @@ class Study:
         if job.out:
             for folder in (*(job.out / arm for arm in ARMS), job.out):
                 run_folder.refuse_if_taken(folder)
+        try_out(method)
         self.arms = {"method": hardware.settle(method), "baseline": hardware.settle(baseline)}
         for settings in self.arms.values():
             hardware.require_room_for_updates(settings)

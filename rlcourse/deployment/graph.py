@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from rlcourse.deployment.arrays import Traced, call, tensor
 from rlcourse.deployment.observations import Path, arrays_in, assemble
-from rlcourse.deployment.policy import Policy
+from rlcourse.deployment.policy import MASK, Policy
 from rlcourse.deployment.tracing import numpy_traced
 
 OUTPUTS = ("action", "next_state")
@@ -62,7 +62,8 @@ class Graph(nn.Module):
                     state = _where(old["calls"] == 0, tensor(self.first), state)
                 action, new["agent"] = self.policy.agent.act(Traced(inputs), Traced(state))
             else:
-                action = self.policy.agent.act(Traced(inputs))
+                masks = [Traced(given[MASK] > 0)] if MASK in given else []
+                action = self.policy.agent.act(Traced(inputs), *masks)
             action = torch.vmap(self._raw_action)(tensor(action))
         if not self.state_size:
             return (action,)
@@ -103,7 +104,7 @@ class Graph(nn.Module):
         return [torch.where(old["calls"] == 0, *pair) for pair in zip(at_first, later, strict=True)]
 
     def _outcome(self, view: Any) -> list[Tensor]:
-        inputs = tensor(self.policy.adapter.observe(view))
+        inputs = tensor(self.policy.inputs(view))
         memory = [tensor(getattr(*where), np.float32).flatten() for where in self.memory]
         return [inputs, tensor(call("concatenate", memory))] if memory else [inputs]
 

@@ -39,7 +39,7 @@ def load(
                 f"{folder} has no policy: {found.name} trains a model that chooses no actions."
                 " Its main.py scores it with --play."
             )
-        return Policy(run.agent, settings, modules)
+        return Policy(run.agent, settings, run.units, modules)
 
 
 def _lesson_of(folder: Path, chosen: Folder | None) -> Lesson:

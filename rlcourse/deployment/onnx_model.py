@@ -17,11 +17,12 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box
 from onnx import helper, numpy_helper
 
 from rlcourse.deployment.graph import OUTPUTS, Graph
-from rlcourse.deployment.policy import Policy
+from rlcourse.deployment.policy import MASK, Policy
+from rlcourse.envs.actions import random_legal, read_mask
 from rlcourse.errors import UserError
 
 SEQUENCES, LENGTH = 16, 12  # of the observations that the check compares actions on
@@ -115,19 +116,21 @@ def _play(policy: Policy) -> list[list[_Call]]:
     """Sequences of calls. In every other one the environment gets random actions, for variety."""
     sequences: list[list[_Call]] = [[] for _ in range(SEQUENCES)]
     with closing(policy.make_env()) as env:
-        observation, _ = env.reset(seed=0)
+        observation, info = env.reset(seed=0)
         for space in (env.action_space, *(space for space, _ in policy.keywords.values())):
             space.seed(0)
         for number, calls in enumerate(sequences):
             policy.reset()
             for _ in range(LENGTH):
                 keywords = {name: space.sample() for name, (space, _) in policy.keywords.items()}
+                mask = read_mask(env, info, policy.settings.env) if MASK in keywords else None
+                keywords |= {} if mask is None else {MASK: mask}
                 action = policy(observation, **keywords)
                 calls.append(_Call(copy.deepcopy(observation), keywords, action))
-                taken = env.action_space.sample() if number % 2 else action
-                observation, _, terminated, truncated, _ = env.step(taken)
+                taken = random_legal(env.action_space, mask) if number % 2 else action
+                observation, _, terminated, truncated, info = env.step(taken)
                 if terminated or truncated:
-                    observation, _ = env.reset()
+                    observation, info = env.reset()
     return sequences
 
 
@@ -150,7 +153,7 @@ def _verify(model: onnx.ModelProto, graph: Graph, sequences: list[list[_Call]]) 
 def _sequences_that_differ(session: Any, graph: Graph, sequences: list[list[_Call]]) -> int:
     adapter = graph.policy.adapter
     tolerance = 0.0
-    if not isinstance(adapter.raw_actions, Discrete):
+    if isinstance(adapter.raw_actions, Box):
         ones = np.ones(adapter.action_space.shape)
         tolerance = TOLERANCE * (adapter.raw_action(ones) - adapter.raw_action(-ones)) / 2
     state = [np.zeros((len(sequences), graph.state_size), np.float32)]

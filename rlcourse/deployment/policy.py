@@ -10,29 +10,39 @@ import numpy as np
 from rlcourse.deployment.environment import AsScored, constant_reward
 from rlcourse.deployment.observations import Misfit, conformed
 from rlcourse.deployment.preprocessing import Preprocessing, detach, split
+from rlcourse.envs.actions import flat_mask
 from rlcourse.envs.adapter import Env
+from rlcourse.envs.units import Units
 from rlcourse.errors import UserError, note
 from rlcourse.fast.mode import Mode
 from rlcourse.settings import Settings
 from rlcourse.training.api import process_left_as_found
 from rlcourse.training.importing import LessonModules
 
+MASK = "action_mask"
 REWARD = gym.spaces.Box(-np.inf, np.inf, ())
 
 
 class Policy:
     """`action = policy(observation)`, with `policy.reset()` before each episode."""
 
-    def __init__(self, agent: Any, settings: Settings, modules: LessonModules) -> None:
+    def __init__(
+        self, agent: Any, settings: Settings, units: Units, modules: LessonModules
+    ) -> None:
         self.agent, self.settings, self.modules = agent, settings, modules
-        self.adapter = Env(settings)
+        self.adapter = Env(settings, units=units)
         with closing(self.adapter.bare):
+            if settings.reads_masks:
+                self.adapter.reset(seed=0)
             plain = split(self.adapter)[1]
             detached = detach(self.adapter, settings.steps_per_action)
             self.preprocessing = detached or Preprocessing([], self.adapter.gym)
             self.keywords = dict(self.preprocessing.keywords)  # each one's space and default
             if self.preprocessing.reads_reward:
                 self.keywords["reward"] = REWARD, constant_reward(plain)
+        if (mask := self.adapter.action_mask) is not None:
+            self.keywords[MASK] = gym.spaces.MultiBinary(len(mask)), np.ones(len(mask), np.int8)
+        self._has_missed_mask = False
         self.needs_make_env = detached is None
         self.repeat = settings.steps_per_action if detached else 1  # calls for each decision
         self.observation_space = self.preprocessing.relay.observation_space
@@ -56,18 +66,22 @@ class Policy:
     ) -> Any:
         """The action for one observation. `reward` is the last step's, for a policy that reads it.
 
-        With `sample`, a stochastic policy draws its action, as in training.
+        With `sample`, a stochastic policy draws its action, as in training. One that was trained
+        with action masks takes `action_mask`.
         """
         if sample and not self.settings.stochastic:
             raise UserError("sample=True needs a stochastic policy, and this one is deterministic")
         observation, chosen = self._observation(observation), self._keywords(chosen, reward)
         if self._calls % self.repeat == 0:
-            reward = chosen.pop("reward", None)
+            reward, masks = (
+                chosen.pop("reward", None),
+                [chosen.pop(MASK) > 0] if MASK in chosen else [],
+            )
             if self._calls:
                 view = self.preprocessing.advance(observation, self._action, reward, chosen)
             else:
                 view = self.preprocessing.start(observation, chosen)
-            self._action = self.adapter.raw_action(self._decide(self.adapter.observe(view), sample))
+            self._action = self.adapter.raw_action(self._decide(self.inputs(view), masks, sample))
         self._calls += 1
         return copy.copy(self._action)
 
@@ -77,11 +91,15 @@ class Policy:
             env = Env(self.settings, render_mode)
         return AsScored(env) if self.needs_make_env else split(env)[1]
 
-    def _decide(self, inputs: np.ndarray, sample: bool) -> Any:
+    def inputs(self, view: Any) -> Any:
+        """What the agent is shown, for an observation that has passed the lesson's wrappers."""
+        return self.adapter.units.observation(self.adapter.observe(view))
+
+    def _decide(self, inputs: np.ndarray, masks: list[np.ndarray], sample: bool) -> Any:
         act = self.agent.explore if sample else self.agent.act
         with self._mode.applied():
             if self._state is None:
-                actions = act(inputs[None])
+                actions = act(inputs[None], *(mask[None] for mask in masks))
             else:
                 actions, self._state[:] = act(inputs[None], self._state)
         return actions.tolist()[0]
@@ -104,6 +122,11 @@ class Policy:
             known = ", ".join(dict.fromkeys([*self.keywords, "reward", "sample"]))
             raise UserError(f"this policy has no keyword {name!r}. It takes {known}.")
         given = given | {"reward": reward if self._calls else 0.0}  # the first step follows none
+        if given.get(MASK) is not None:
+            given[MASK] = flat_mask(given[MASK], self.action_space, MASK)
+        elif MASK in self.keywords and not self._has_missed_mask:
+            self._has_missed_mask = True
+            note(f'with no mask, any action counts as legal. Pass {MASK}=info["{MASK}"].')
         values = {}
         for name, (space, default) in self.keywords.items():
             value = default if given.get(name) is None else given[name]

@@ -1,7 +1,8 @@
 """Goal environments: those whose observation is a dict with `observation`, `achieved_goal` and
 `desired_goal`, and that can say through `compute_reward` what any other goal would have earned.
 
-A lesson sees each observation as one vector: the three parts end to end, in that order.
+A lesson sees each observation as one vector: the three parts end to end, in that order. If
+`compute_reward` reads its `info`, the numbers in the step's own follow them.
 """
 
 from collections.abc import Callable
@@ -12,93 +13,146 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from rlcourse.envs.goal_info import InfoColumns
+from rlcourse.envs.spaces import describe
+from rlcourse.envs.units import Units
 from rlcourse.errors import UserError
 
 PARTS = ("observation", "achieved_goal", "desired_goal")
+PROBES = 64
+Judge = Callable[[np.ndarray, np.ndarray, np.ndarray | None], np.ndarray]
 
 
 class Goals:
-    """The slices of the three parts, and the environment's judgement of goals, row by row."""
+    """The slices of an observation, and the environment's judgement of goals, row by row."""
 
     def __init__(self, env: gym.Env, name: str) -> None:
-        space = env.observation_space
-        has_parts = isinstance(space, spaces.Dict) and set(PARTS) <= space.keys()
-        if not has_parts or not env.has_wrapper_attr("compute_reward"):
-            raise UserError(
-                f"this lesson needs a goal environment, with compute_reward and a Dict of"
-                f" {', '.join(PARTS)}. {name} has {' '.join(str(space).split())[:200]}."
-                " For a task with no goals, start from DQN/dqn."
-            )
-        assert isinstance(space, spaces.Dict)
-        goal = space["achieved_goal"]
-        if not isinstance(goal, spaces.Box | spaces.MultiBinary | spaces.Discrete):
-            raise UserError(f"goals must be Box, MultiBinary or Discrete, and {name} has {goal}")
-        if not (state := space["observation"]).is_np_flattenable:
-            raise UserError(
-                f"this lesson needs observations of a fixed size, and {name} has {state}"
-            )
+        self._space = goal = _goal_space(env, name)
+        space: Any = env.observation_space
         first, width = spaces.flatdim(space["observation"]), spaces.flatdim(goal)
         self.state = slice(0, first)
         self.achieved = slice(first, first + width)
         self.desired = slice(first + width, first + 2 * width)
+        self.units = Units()  # those of the goals that it is given, and the rewards that it gives
 
-        self._space = goal
-        goal.seed(0)
-        probes = np.array([spaces.flatten(goal, goal.sample()) for _ in range(64)], np.float32)
-        try:
-            self.reward = self._for_rows(env.get_wrapper_attr("compute_reward"), probes, np.float32)
-            self._terminated = None
-            if env.has_wrapper_attr("compute_terminated"):
-                self._terminated = self._for_rows(
-                    env.get_wrapper_attr("compute_terminated"), probes, bool
-                )
-        except KeyError as error:
+        probes = self._probes(env)
+        functions = {"reward": env.get_wrapper_attr("compute_reward")}
+        if env.has_wrapper_attr("compute_terminated"):
+            functions["terminated"] = env.get_wrapper_attr("compute_terminated")
+            try:
+                functions["terminated"](*self._raw(probes[:2]), {})
+            except NotImplementedError:  # inherited from an abstract class
+                del functions["terminated"]
+            except KeyError:  # it reads `info`
+                pass
+        mixed = np.concatenate([probes[: PROBES // 2]] * 2)  # half reached, half not
+        pairs = list(zip(self._raw(probes), self._raw(mixed), strict=True))
+        self._columns = InfoColumns(env, list(functions.values()), pairs, name)
+        self.info = slice(self.desired.stop, self.desired.stop + self._columns.width)
+        self.info_row = self._columns.row
+        self._judges = {x: self._for_rows(judge, probes, mixed) for x, judge in functions.items()}
+
+        reward = self._judges["reward"]
+        self._best = float(reward(probes, probes, None).max())
+        others = set(reward(probes, np.roll(probes, 1, 0), None).tolist()) - {self._best}
+        if self._columns.width and not others:
             raise UserError(
-                f"{name} judges a goal by info[{error}], and hindsight can only offer the two goals"
-            ) from None
-        self.best_reward = float(self.reward(probes, probes).max())
-        others = set(self.reward(probes, np.roll(probes, 1, 0)).tolist()) - {self.best_reward}
-        self.worst_reward = others.pop() if len(others) == 1 else -np.inf  # unknown unless sparse
+                f"{name}'s compute_reward gives the same for any two goals, so there is nothing"
+                " to relabel. Judge success by its first two arguments, and not by info."
+            )
+        self._worst = others.pop() if len(others) == 1 else -np.inf  # unknown unless sparse
+        self.reward_size = max(abs(self._best), abs(self._worst)) if self._worst > -np.inf else 0.0
         self.ends_at_goal = False  # without compute_terminated, true once that has been seen
 
     def __deepcopy__(self, memo: Any) -> "Goals":  # a copy would take the simulator with it
         return self
 
-    def reached(self, achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
-        return self.reward(achieved, desired) >= self.best_reward
+    @property
+    def best_reward(self) -> float:
+        """The highest reward, or infinity where `info` or an unknown unit could raise it."""
+        unknown = self._columns.width or (self._best > 0 and not self.units.reward_size)
+        return np.inf if unknown else self.units.reward(self._best)
 
-    def terminated(self, achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
+    @property
+    def worst_reward(self) -> float:
+        return -np.inf if self._columns.width else self.units.reward(self._worst)
+
+    def reward(
+        self, achieved: np.ndarray, desired: np.ndarray, info: np.ndarray | None = None
+    ) -> np.ndarray:
+        """`info` is the `self.info` columns of each step's next observation."""
+        return self.units.reward(self._judge("reward", achieved, desired, info)).astype(np.float32)
+
+    def reached(self, achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
+        return self._judge("reward", achieved, desired, None) >= self._best
+
+    def terminated(
+        self, achieved: np.ndarray, desired: np.ndarray, info: np.ndarray | None = None
+    ) -> np.ndarray:
         """Whether an episode with the desired goal would end here because of its goal."""
-        if self._terminated:
-            return self._terminated(achieved, desired)
+        if "terminated" in self._judges:
+            return self._judge("terminated", achieved, desired, info) > 0
         return self.reached(achieved, desired) & self.ends_at_goal
 
-    def reached_in(self, observation: np.ndarray) -> bool:
-        return bool(
-            self.reached(observation[None, self.achieved], observation[None, self.desired])[0]
-        )
+    def reached_in(self, raw: np.ndarray) -> bool:
+        """For one observation in the environment's own units."""
+        reward = self._judges["reward"](raw[None, self.achieved], raw[None, self.desired], None)
+        return bool(reward[0] >= self._best)
 
-    def _for_rows(
-        self, function: Callable[..., Any], probes: np.ndarray, dtype: Any
-    ) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    def _judge(
+        self, what: str, achieved: np.ndarray, desired: np.ndarray, info: np.ndarray | None
+    ) -> np.ndarray:
+        achieved, desired = (self.units.raw_goals(x, self.achieved) for x in (achieved, desired))
+        return self._judges[what](achieved, desired, info)
+
+    def _probes(self, env: gym.Env) -> np.ndarray:
+        """Goals to try the environment's functions on. Those may need what `reset` sets up."""
+        start = env.reset(seed=0)[0]
+        self._space.seed(0)
+        goals = [self._space.sample() for _ in range(PROBES - 2)]
+        goals += [start["achieved_goal"], start["desired_goal"]]  # the task's own size
+        return np.array([spaces.flatten(self._space, goal) for goal in goals], np.float32)
+
+    def _for_rows(self, judge: Callable[..., Any], probes: np.ndarray, mixed: np.ndarray) -> Judge:
         """Call the environment's function once for a batch if that gives the right answers."""
 
-        def one_by_one(achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
-            pairs = zip(self._raw(achieved), self._raw(desired), strict=True)
-            return np.array([function(*pair, {}) for pair in pairs], dtype).reshape(len(achieved))
+        def one_by_one(achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
+            infos = self._columns.dicts(info, len(achieved))
+            answers = list(map(judge, self._raw(achieved), self._raw(desired), infos))
+            return np.array(answers, np.float32).reshape(len(achieved))
 
-        def at_once(achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
-            return np.asarray(function(self._raw(achieved), self._raw(desired), {}), dtype)
+        def at_once(achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
+            return np.asarray(judge(self._raw(achieved), self._raw(desired), {}), np.float32)
 
-        mixed = np.concatenate([probes[:32], probes[:32]])  # half reached, half not
-        expected = one_by_one(probes, mixed)
-        with suppress(Exception):
-            answer = at_once(probes, mixed)
-            if answer.shape == expected.shape and np.allclose(answer, expected):
-                return at_once
+        if not self._columns.width:
+            expected = one_by_one(probes, mixed, None)
+            with suppress(Exception):
+                answer = at_once(probes, mixed, None)
+                if answer.shape == expected.shape and np.allclose(answer, expected):
+                    return at_once
         return one_by_one
 
     def _raw(self, rows: np.ndarray) -> np.ndarray:
         if isinstance(self._space, spaces.Discrete):
             return rows.argmax(1) + self._space.start
+        if self.units.centre is not None and self._space.dtype.kind != "f":
+            rows = rows.round()
         return rows.astype(self._space.dtype, copy=False).reshape(len(rows), *self._space.shape)
+
+
+def _goal_space(env: gym.Env, name: str) -> Any:
+    space = env.observation_space
+    has_parts = isinstance(space, spaces.Dict) and set(PARTS) <= space.keys()
+    if not has_parts or not env.has_wrapper_attr("compute_reward"):
+        raise UserError(
+            f"this lesson needs a goal environment, with compute_reward and a Dict of"
+            f" {', '.join(PARTS)}. {name} has {describe(space)}."
+            " For a task with no goals, start from DQN/dqn."
+        )
+    assert isinstance(space, spaces.Dict)
+    goal = space["achieved_goal"]
+    if not isinstance(goal, spaces.Box | spaces.MultiBinary | spaces.Discrete):
+        raise UserError(f"goals must be Box, MultiBinary or Discrete, and {name} has {goal}")
+    if not (state := space["observation"]).is_np_flattenable:
+        raise UserError(f"this lesson needs observations of a fixed size, and {name} has {state}")
+    return goal

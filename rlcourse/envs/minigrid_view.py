@@ -12,7 +12,8 @@ DIRECTIONS = 4
 class OneHotView(gym.ObservationWrapper):
     """Each visible cell's object, colour and state as one-hot codes, and then the heading.
 
-    MiniGrid gives them as small integers, whose sizes mean nothing. The mission's text is dropped.
+    MiniGrid gives them as small integers, whose sizes mean nothing. The mission's text is left
+    out, so a task whose mission varies is refused before it is trained on.
     """
 
     def __init__(self, env: gym.Env) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
+from rlcourse.envs.actions import random_legal
 from rlcourse.envs.adapter import Env
 from rlcourse.parts.transitions import Transition
 from rlcourse.settings import Settings
@@ -25,19 +26,24 @@ class Player:
     """An agent at the start of some episodes.
 
     Most agents have `act(observations) -> actions`. One that remembers also has
-    `initial_state(rows)`, and its `act(observations, state)` returns the new state too.
+    `initial_state(rows)`, and its `act(observations, state)` returns the new state too. One that
+    reads action masks has `act(observations, action_mask)`.
     """
 
     def __init__(self, agent: Any, env: Env, seeds: list[int]) -> None:
-        self.agent = agent
+        self.agent, self.units = agent, env.units
         self.state = agent.initial_state(len(seeds)) if hasattr(agent, "initial_state") else None
         self.epsilon, self.actions = 0.0, env.action_space
         if env.gym.has_wrapper_attr("evaluation_epsilon"):  # its episodes would be too alike
             self.epsilon = env.gym.get_wrapper_attr("evaluation_epsilon")
             self.rngs = [np.random.default_rng([seed, 1]) for seed in seeds]
 
-    def act(self, observations: np.ndarray, rows: list[int]) -> list[Any]:
-        if self.state is None:
+    def act(self, observations: np.ndarray, rows: list[int], masks: Any = None) -> list[Any]:
+        """The observations are in the environment's own units."""
+        observations = self.units.observation(observations)
+        if masks is not None:
+            actions = self.agent.act(observations, np.array(masks))
+        elif self.state is None:
             actions = self.agent.act(observations)
         else:
             actions, self.state[rows] = self.agent.act(observations, self.state[rows])
@@ -52,14 +58,17 @@ class RandomAgent:
         self.actions = copy.deepcopy(actions)
         self.actions.seed(seed)
 
-    def act(self, observations: np.ndarray) -> np.ndarray:
-        return np.array([self.actions.sample() for _ in observations])
+    def act(self, observations: np.ndarray, action_mask: np.ndarray | None = None) -> np.ndarray:
+        masks = [None] * len(observations) if action_mask is None else action_mask
+        return np.array([random_legal(self.actions, mask) for mask in masks])
 
 
 def play_episode(env: Env, agent: Any, seed: int) -> Iterator[Transition]:
+    """Each step, in the environment's own units."""
     observation, player = env.reset(seed), Player(agent, env, [seed])
     while not env.over:
-        (action,) = player.act(observation[None], [0])
+        masks = None if env.action_mask is None else [env.action_mask]
+        (action,) = player.act(observation[None], [0], masks)
         following, reward, terminated, truncated = env.step(action)
         yield Transition(observation, action, reward, following, terminated, truncated)
         observation = following

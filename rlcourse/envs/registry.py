@@ -9,16 +9,19 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import find_highest_version, load_env_creator, parse_env_id
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
+from gymnasium.wrappers import DtypeObservation, NormalizeObservation, TimeLimit
 
+from rlcourse.envs.contract import PORTING, Contract
 from rlcourse.envs.minigrid_view import OneHotView
 from rlcourse.errors import UserError, missing_package
 from rlcourse.settings import Settings
@@ -28,7 +31,12 @@ PLUGINS = {
     r"^ALE/|NoFrameskip-": ("ale_py", "ale-py"),
     r"^Panda": ("panda_gym", "panda-gym"),
     r"^dm_control/": ("shimmy", "shimmy[dm-control]"),
-    r"^MiniGrid-": ("minigrid", "minigrid"),
+    r"^(MiniGrid|BabyAI)-": ("minigrid", "minigrid"),
+    r"^MinAtar/": ("minatar", "minatar"),
+    r"^(Fetch|Hand|AdroitHand|PointMaze|AntMaze|Franka)": (
+        "gymnasium_robotics",
+        "gymnasium-robotics",
+    ),
     r"^(mo-|deep-sea-|fruit-tree|four-room|resource-gath|fishwood|breakable-|minecart)": (
         "mo_gymnasium",
         "mo-gymnasium",
@@ -42,7 +50,9 @@ HINTS = {
     "\n  conda activate rlcourse"
     "\n  python -m pip install -r requirements.txt panda-gym"
 }
+TESTED = ("gymnasium.envs.", "ale_py.", "minigrid.", "panda_gym.", "mo_gymnasium.", "shimmy.")
 NOISY = ("panda_gym", "ale_py", "mo_gymnasium")
+BRIGHTEST_BOARD = 100  # bytes that stay under this are codes for pieces, and not shades
 GYMNASIUM_EXTRAS = ("box2d", "mujoco", "jax")
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -56,25 +66,28 @@ class _QuickDiscrete(Discrete):
 
 def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
     env_id = settings.env
-    spec = _find_spec(env_id)
+    spec = spec_of(env_id)
     source = str(spec.entry_point)
     limit = spec.max_episode_steps or settings.episode_limit
     options = {"max_episode_steps": limit, **settings.env_options(spec)}
     options |= settings.constructor_arguments()
     if source.startswith("gymnasium.envs."):  # its own need no wrappers that check them
         spec = replace(spec, order_enforce=False, disable_env_checker=True)
+    if foreign := not source.startswith(TESTED):  # Gymnasium's wrappers would fail before ours
+        spec, limit = replace(spec, order_enforce=False), options["max_episode_steps"]
+        options |= {"max_episode_steps": -1, "disable_env_checker": True}
     if render_mode:
         options["render_mode"] = render_mode
     try:
         if source.startswith("gymnasium.envs.mujoco") or spec.namespace == "dm_control":
-            # Unless told where to, MuJoCo warns into a file in the working directory.
-            importlib.import_module("mujoco").set_mju_user_warning(_ignore)
-            if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-                os.environ.setdefault("MUJOCO_GL", "egl")
+            importlib.import_module("mujoco")
+        _prepare_mujoco()
         if settings.renders and _draws_arrays(spec):
             options["render_mode"] = "rgb_array"
         with _silence() if source.startswith(NOISY) else nullcontext():
             env = gym.make(spec, **options)
+        _prepare_mujoco()  # another package's environment may only now have imported it
+        env = _adopted(env, settings, limit) if foreign else env
         if source.startswith("gymnasium.envs.classic") and type(env.action_space) is Discrete:
             env.unwrapped.action_space = _QuickDiscrete(env.action_space.n)
         if render_mode == "human" and env.render_mode == "rgb_array":
@@ -86,6 +99,8 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
             raise UserError(
                 f"{env_id} cannot be made: {said}. --env-kwargs KEY=VALUE gives its arguments."
             ) from None
+        if re.search(r"must inherit from the gymnasium.Env|Gym is incompatible", said):
+            raise UserError(f"{env_id} must be a subclass of gymnasium.Env. {PORTING}") from None
         _blame_arguments(settings, error)
         raise
     except (AssertionError, KeyError, ValueError) as error:
@@ -101,6 +116,39 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
             advice = f" Try {newest}." if newest != spec.id else ""
             raise UserError(f"{env_id} cannot be made: {error}{advice}") from None
         raise
+
+
+def _adopted(env: gym.Env, settings: Settings, limit: int) -> gym.Env:
+    """An environment from outside, held to Gymnasium's interface and given its time limit."""
+    with ExitStack() as if_refused:
+        if_refused.callback(env.close)
+        checked: gym.Env = Contract(env, settings.env)
+        if_refused.pop_all()
+    if settings.units == "measure":
+        # Each instance would keep statistics of its own. Frozen at 0 and 1 it changes nothing.
+        for wrapper in wrappers_of(env, NormalizeObservation):
+            above = wrappers_of(env, gym.ObservationWrapper)
+            if wrapper.update_running_mean and above[0] is wrapper:
+                wrapper.update_running_mean, wrapper.replaced_by_units = False, True
+        space: Any = env.observation_space
+        is_bytes = isinstance(space, Box) and space.dtype == np.uint8 and len(space.shape) > 1
+        if is_bytes and space.high.max() < BRIGHTEST_BOARD:
+            checked = DtypeObservation(checked, np.float32)  # as a photograph it would be black
+    return TimeLimit(checked, limit)
+
+
+def wrappers_of(env: gym.Env, kind: Any) -> list[Any]:
+    """Those of this kind, outermost first."""
+    if not isinstance(env, gym.Wrapper):
+        return []
+    return [env] * isinstance(env, kind) + wrappers_of(env.env, kind)
+
+
+def _prepare_mujoco() -> None:
+    if mujoco := sys.modules.get("mujoco"):
+        mujoco.set_mju_user_warning(_ignore)  # or it warns into a file in the working directory
+        if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            os.environ.setdefault("MUJOCO_GL", "egl")
 
 
 def _blame_arguments(settings: Settings, error: Exception) -> None:
@@ -131,7 +179,9 @@ def render(env: gym.Env) -> Any:
     try:
         return env.render()
     except Exception as error:
-        if not type(env).__module__.startswith(("gymnasium.envs.mujoco", "shimmy")):
+        if not type(env).__module__.startswith(
+            ("gymnasium.envs.mujoco", "gymnasium_rob", "shimmy")
+        ):
             raise
         raise UserError(
             f"MuJoCo cannot draw here: {error!r}. With no display it needs the system's EGL,"
@@ -159,7 +209,7 @@ def _silence() -> Iterator[None]:
             os.close(copy)
 
 
-def _find_spec(env_id: str) -> gym.envs.registration.EnvSpec:
+def spec_of(env_id: str) -> gym.envs.registration.EnvSpec:
     module, _, name = env_id.rpartition(":")
     if module:
         _import_own(module)
@@ -168,6 +218,8 @@ def _find_spec(env_id: str) -> gym.envs.registration.EnvSpec:
             if importlib.util.find_spec(plugin) is None:
                 raise UserError(f"{missing_package(name, package)}{HINTS.get(plugin, '')}")
             importlib.import_module(plugin)
+            if plugin == "minatar":  # it registers nothing until it is asked to
+                importlib.import_module("minatar.gym").register_envs()
     if name not in gym.registry and importlib.util.find_spec("ale_py"):
         importlib.import_module("ale_py")  # it also has plain ids, such as Pong-v4
     try:

@@ -5,9 +5,9 @@ import multiprocessing
 import signal
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
@@ -18,6 +18,7 @@ from rlcourse.errors import UserError
 from rlcourse.settings import Settings
 
 FEWEST_FOR_ARRAYS = 4  # CartPoles; below this, stepping them one by one is quicker
+SECONDS_TO_CLOSE = 30
 
 # Observations, rewards, terminated and truncated, each with an entry for every environment;
 # and the score of each environment whose episode is over.
@@ -25,17 +26,31 @@ Outcome = tuple[Sequence[Any], Sequence[Any], Sequence[Any], Sequence[Any], dict
 
 
 def make(settings: Settings, first: Env) -> "Pool":
+    """The pool closes `first` with its other environments."""
     if settings.workers:
-        return Workers(settings)
+        return Workers(settings, first)
     untouched = not (first.wrapped or settings.rescale or settings.env_kwargs)
     if settings.env == "CartPole-v1" and untouched and settings.num_envs >= FEWEST_FOR_ARRAYS:
         return CartPoles(settings, first)
-    return OneByOne([first, *(Env(settings) for _ in range(settings.num_envs - 1))])
+    return OneByOne([first]).filled(settings, settings.num_envs)
 
 
 class OneByOne:
     def __init__(self, envs: list[Env]) -> None:
         self.envs = envs
+
+    def filled(self, settings: Settings, count: int) -> Self:
+        with ExitStack() as if_it_fails:
+            if_it_fails.callback(self.close)
+            while len(self.envs) < count:
+                self.envs.append(Env(settings))
+            if_it_fails.pop_all()
+        return self
+
+    def action_masks(self) -> np.ndarray | None:
+        if self.envs[0].action_mask is None:
+            return None
+        return np.array([env.action_mask for env in self.envs])
 
     def start(self, i: int, seed: int, actions: Sequence[Any] = ()) -> np.ndarray | None:
         """Reset one environment and replay these actions. None if they end the episode."""
@@ -48,8 +63,8 @@ class OneByOne:
         return observation
 
     def close(self) -> None:
-        for env in self.envs:
-            env.gym.close()
+        while self.envs:
+            self.envs.pop().close()
 
     def step(self, actions: Any) -> Outcome:
         if len(self.envs) == 1:  # the usual case, and quicker on its own
@@ -82,6 +97,9 @@ class CartPoles:
         self.all.steps[i], self.all.prev_done[i] = len(actions), False
         return observation
 
+    def action_masks(self) -> None:
+        return None
+
     def close(self) -> None:
         self.single.close()
 
@@ -95,7 +113,8 @@ class CartPoles:
 class Workers:
     """Processes that each step a share of the environments, one by one."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, first: Env) -> None:
+        self.first = OneByOne([first])  # in this process, where it judges goals
         each = ram.per_process(with_buffers=False)
         ram.require(settings.workers * each, "this many workers", "Lower --workers.")
         self.name = settings.env
@@ -118,8 +137,15 @@ class Workers:
         for pipe in self.pipes:
             pipe.close()
         for worker in self.workers:
-            worker.join(timeout=5)
+            worker.join(timeout=SECONDS_TO_CLOSE)
             worker.kill()
+        self.first.close()
+
+    def action_masks(self) -> np.ndarray | None:
+        for worker in range(len(self.shares)):
+            self._ask(worker, "action_masks")
+        masks = [self._answer(worker) for worker in range(len(self.shares))]
+        return None if masks[0] is None else np.concatenate(masks)
 
     def start(self, i: int, seed: int, actions: Sequence[Any] = ()) -> np.ndarray | None:
         worker, place = self.places[i]
@@ -155,17 +181,17 @@ def _work(pipe: Any, settings: Settings, count: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # the run still needs us, to finish its step
         signal.signal(number, signal.SIG_IGN)
     try:
-        pool = OneByOne([Env(settings) for _ in range(count)])
-        while True:
-            try:
-                method, *arguments = pipe.recv()
-            except (EOFError, ConnectionError):
-                pool.close()
-                return
-            pipe.send(getattr(pool, method)(*arguments))
-    except Exception:
+        with closing(OneByOne([]).filled(settings, count)) as pool:
+            while True:
+                try:
+                    method, *arguments = pipe.recv()
+                except (EOFError, ConnectionError):
+                    return
+                pipe.send(getattr(pool, method)(*arguments))
+    except Exception as error:
+        bug = RuntimeError(f"in a worker:\n{traceback.format_exc()}")
         with suppress(ConnectionError):
-            pipe.send(RuntimeError(f"in a worker:\n{traceback.format_exc()}"))
+            pipe.send(error if isinstance(error, UserError) else bug)
 
 
 Pool = OneByOne | CartPoles | Workers

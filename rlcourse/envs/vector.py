@@ -3,14 +3,18 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from rlcourse.envs import stepping
+from rlcourse.envs import registry, stepping
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.goals import Goals
 from rlcourse.envs.playing import SEEDS
+from rlcourse.envs.tally import Tally
+from rlcourse.envs.units import Units
 from rlcourse.errors import UserError
 from rlcourse.parts.transitions import Steps, Transition
 from rlcourse.settings import Settings
@@ -23,25 +27,38 @@ class VectorEnv:
     works for simulators that cannot be pickled, and puts no code in a checkpoint.
     """
 
-    observation: np.ndarray  # (environments, ...)
+    observation: np.ndarray  # (environments, ...), in the agent's units
 
     def __init__(
         self,
         settings: Settings,
         rng: np.random.Generator,
         failure: Callable[[str], Exception] = UserError,
+        units: Units | None = None,
     ) -> None:
-        first = Env(settings)
+        first, self.units = Env(settings), units or Units()
         self.spaces, self._failure = first.describe_spaces(), failure
         self.pool = stepping.make(settings, first)
         self.count, self._goals = settings.num_envs, first.goals
+        if self._goals:
+            self._goals.units = self.units
+            if settings.units == "measure":  # a sparse reward's is known, and bounds the values
+                self.units.reward_size = self._goals.reward_size
         self.observation_space, self.action_space = first.observation_space, first.action_space
         self.action_space.seed(int(rng.spawn(1)[0].integers(2**32)))  # for action_space.sample()
         self.rng, self._vector_rewards = rng, settings.vector_rewards
-        self.finished = 0
+        self.finished, self.tally = 0, Tally()
+        has_own_limit = registry.spec_of(settings.env).max_episode_steps
+        self._cut_at = (
+            None if has_own_limit else settings.episode_limit // settings.steps_per_action
+        )
         self.recent_scores: deque[float] = deque(maxlen=20)
         self.restored_exactly = True
-        self._start_all()
+        with ExitStack() as if_it_fails:
+            if_it_fails.callback(self.pool.close)
+            self._start_all()
+            if_it_fails.pop_all()
+        self._masked = settings.reads_masks and self.pool.action_masks() is not None
 
     def change_task(self, settings: Settings) -> None:
         """Begin new episodes, in environments that have the same spaces."""
@@ -53,6 +70,11 @@ class VectorEnv:
     def goals(self) -> Goals:
         assert self._goals, "the lesson's Config does not set `goals`"
         return self._goals
+
+    @property
+    def action_mask(self) -> np.ndarray | None:
+        """(environments, choices), true for a legal action. None if the task has no such rule."""
+        return self.pool.action_masks() if self._masked else None
 
     def random_actions(self) -> np.ndarray:
         return np.array([self.action_space.sample() for _ in range(self.count)])
@@ -73,15 +95,33 @@ class VectorEnv:
         following, reward, terminated, truncated, scores = self.pool.step(actions)
         for history, action in zip(self.actions, listed, strict=False):
             history.append(action)
-        self.observation = np.array(following, order="C")
-        self._require_finite(reward, self.observation)
+        self._raw = np.array(following, order="C")
+        self._require_finite(reward, self._raw)
+        if not self.tally.rewarded:
+            self.tally.rewarded = bool(np.any(reward))
+        if self.units.waiting:
+            self.units.notice(self._raw, reward)
+        if self.units.reward_size != 1:
+            reward = self.units.rewards(reward)
+        self.observation = self.units.observation(self._raw)
+        if self.observation is not self._raw:
+            following = self.observation
         for i, score in scores.items():
             if terminated[i] and self._goals and not self._goals.ends_at_goal:
-                self._goals.ends_at_goal = self._goals.reached_in(following[i])
+                self._goals.ends_at_goal = self._goals.reached_in(self._raw[i])
             self.finished += 1
+            self.tally.add(score, cut=len(self.actions[i]) == self._cut_at and not terminated[i])
             self.recent_scores.append(score)
-            self.observation[i] = self._start(i)
+            self._raw[i] = self._start(i)
+        if scores:
+            self.look_again()
         return reward, following, terminated, truncated
+
+    def look_again(self) -> None:
+        """Bring `observation` up to date with new episodes, or with new units."""
+        if self.units.waiting:
+            self.units.notice(self._raw)
+        self.observation = self.units.observation(self._raw)
 
     def _require_finite(self, reward: Any, observation: np.ndarray) -> None:
         """Stop at once: stored in a buffer, a NaN would spoil every later checkpoint."""
@@ -93,7 +133,8 @@ class VectorEnv:
     def _start_all(self) -> None:
         self.seeds = [0] * self.count
         self.actions: list[list[Any]] = [[] for _ in range(self.count)]
-        self.observation = np.array([self._start(i) for i in range(self.count)])
+        self._raw = np.array([self._start(i) for i in range(self.count)])
+        self.look_again()
 
     def _start(self, i: int) -> Any:
         self.seeds[i] = int(self.rng.integers(*SEEDS["training"]))
@@ -107,30 +148,32 @@ class VectorEnv:
             "rng": self.rng.bit_generator.state,
             "action_rng": self.action_space.np_random.bit_generator.state,
             "finished": self.finished,
+            "tally": asdict(self.tally),
             "recent_scores": list(self.recent_scores),
             "seeds": self.seeds,
             "ends_at_goal": bool(self._goals and self._goals.ends_at_goal),
             "actions": [np.array(actions) for actions in self.actions],
-            "observation": self.observation,
+            "observation": self._raw,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.rng.bit_generator.state = state["rng"]
         self.action_space.np_random.bit_generator.state = state["action_rng"]
-        self.finished = state["finished"]
+        self.finished, self.tally = state["finished"], Tally(**state["tally"])
         self.recent_scores.extend(state["recent_scores"])
         self.seeds = state["seeds"]
         if state["ends_at_goal"]:
             self.goals.ends_at_goal = True
         self.actions = [actions.tolist() for actions in state["actions"]]
-        self.observation = state["observation"]
+        self._raw = state["observation"]
+        self.observation = self.units.observation(self._raw)
         self.restored_exactly = all(map(self._replay, range(self.count)))
         if not self.restored_exactly:
             self._start_all()
 
     def _replay(self, i: int) -> bool:
         observation = self.pool.start(i, self.seeds[i], self.actions[i])
-        return observation is not None and np.array_equal(observation, self.observation[i])
+        return observation is not None and np.array_equal(observation, self._raw[i])
 
 
 def _is_finite(numbers: Any) -> bool:

@@ -5,10 +5,12 @@ Acting works on NumPy arrays, and learning on tensors. Both have one row for eac
 """
 
 import math
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete, Space, flatdim
 from torch import Tensor, nn
 
 HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -41,6 +43,33 @@ class Categorical(nn.Module):
         """-sum over actions of pi(a) * log pi(a), shape (batch,)."""
         log_probs = logits.log_softmax(1)
         return -(log_probs.exp() * log_probs).sum(1)
+
+
+class MultiCategorical(nn.Module):
+    """For an action that is several choices. Each has its own logits, and they are independent."""
+
+    def __init__(self, sizes: list[int]) -> None:
+        super().__init__()
+        self.outputs = sum(sizes)
+        self.choice = Categorical(max(sizes))
+        self.parts = list(pairwise(accumulate(sizes, initial=0)))  # each choice's columns
+
+    def split(self, logits: Any) -> list[Any]:
+        return [logits[:, start:stop] for start, stop in self.parts]
+
+    def mode(self, logits: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.choice.mode(part) for part in self.split(logits)])
+
+    def sample(self, logits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return np.column_stack([self.choice.sample(part, rng) for part in self.split(logits)])
+
+    def log_prob(self, logits: Tensor, action: Tensor) -> Tensor:
+        """The probabilities of independent choices multiply, so their logarithms add."""
+        parts = enumerate(self.split(logits))
+        return torch.stack([self.choice.log_prob(part, action[:, i]) for i, part in parts]).sum(0)
+
+    def entropy(self, logits: Tensor) -> Tensor:
+        return torch.stack([self.choice.entropy(part) for part in self.split(logits)]).sum(0)
 
 
 class Gaussian(nn.Module):
@@ -78,7 +107,9 @@ class Gaussian(nn.Module):
         return entropy.expand(len(mean))
 
 
-def distribution_for(actions: Box | Discrete, std: float) -> Categorical | Gaussian:
+def distribution_for(actions: Space, std: float) -> Categorical | MultiCategorical | Gaussian:
     if isinstance(actions, Discrete):
         return Categorical(int(actions.n))
-    return Gaussian(actions.shape[0], std)
+    if isinstance(actions, MultiDiscrete):
+        return MultiCategorical(actions.nvec.tolist())
+    return Gaussian(flatdim(actions), std)

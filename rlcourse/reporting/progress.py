@@ -30,7 +30,8 @@ class Progress:
         self.bar.update(min(step, self.total) - self.bar.n)
 
     def report(self, row: Mapping[str, float]) -> None:
-        step, score = int(row["step"]), f"score {number(row['score'])}"
+        step = int(row["step"])
+        score = f"score {number(row['score'])}" if "score" in row else "not evaluated"
         if self.plain:
             pace = (time.monotonic() - self.started) / (step - self.first)
             left = tqdm.format_interval(pace * max(0, self.total - step))

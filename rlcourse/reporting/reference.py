@@ -11,7 +11,7 @@ from rlcourse.lesson import Lesson
 from rlcourse.reporting.tables import number
 from rlcourse.settings import experiment
 
-ON_TRACK, BEHIND, NO_REFERENCE = "on track", "behind", "no reference"
+ON_TRACK, BEHIND = "on track", "behind"
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,5 @@ def nearest(lesson: Lesson, settings: Mapping[str, Any]) -> Reference | None:
     return matching(lesson, settings) or next(same_task, None)
 
 
-def verdict(reference: Reference | None, score: float) -> str:
-    if reference is None:
-        return NO_REFERENCE
+def verdict(reference: Reference, score: float) -> str:
     return ON_TRACK if score >= reference.bar else BEHIND

@@ -4,14 +4,17 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.playing import episode_seeds, play_episode
+from rlcourse.envs.units import Units
 from rlcourse.errors import UserError, note
 from rlcourse.files import write_atomically
 from rlcourse.reporting.tables import number
@@ -26,11 +29,11 @@ WIDTH = 300
 
 def render_modes(settings: Settings) -> Sequence[str]:
     env = Env(settings)
-    env.gym.close()
+    env.close()
     return env.gym.metadata.get("render_modes") or ()
 
 
-def save_gif(settings: Settings, agent: Any, path: Path) -> bool:
+def save_gif(settings: Settings, agent: Any, units: Units, path: Path) -> bool:
     """Film the first final episodes. A failure here costs the GIF and nothing else."""
     if "rgb_array" not in render_modes(settings):
         note(f"no GIF: {settings.env} does not render to an array")
@@ -38,8 +41,11 @@ def save_gif(settings: Settings, agent: Any, path: Path) -> bool:
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            frames, seconds_each = _film(settings, agent)
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(Env(settings, "rgb_array", units)) as env,
+        ):
+            frames, seconds_each = _film(settings, env, agent)
     except Exception as error:
         note(f"no GIF: rendering {settings.env} failed with {error!r}")
         return False
@@ -49,8 +55,7 @@ def save_gif(settings: Settings, agent: Any, path: Path) -> bool:
     return True
 
 
-def _film(settings: Settings, agent: Any) -> tuple[list[Image.Image], float]:
-    env = Env(settings, "rgb_array")
+def _film(settings: Settings, env: Env, agent: Any) -> tuple[list[Image.Image], float]:
     # Drawing costs far more than playing, so play first, to learn how many frames to skip.
     lengths: dict[int, int] = {}
     for seed in episode_seeds(settings, "final", MOST_EPISODES):
@@ -59,7 +64,14 @@ def _film(settings: Settings, agent: Any) -> tuple[list[Image.Image], float]:
     stride = -(-sum(lengths.values()) // MOST_FRAMES)
 
     def frame() -> Image.Image:
-        image = Image.fromarray(env.gym.render())
+        drawn = np.asarray(env.gym.render())
+        if drawn.dtype.kind == "f":  # MinAtar, for one, draws from 0 to 1
+            drawn = drawn * (255 if drawn.max() <= 1 else 1)
+        image = Image.fromarray(drawn.astype(np.uint8))
+        if (zoom := WIDTH // max(image.size)) > 2:
+            image = image.resize(
+                (zoom * image.width, zoom * image.height), Image.Resampling.NEAREST
+            )
         image = image.reduce(max(1, round(image.width / WIDTH)))
         return image.quantize(64, Image.Quantize.FASTOCTREE)
 
@@ -70,18 +82,16 @@ def _film(settings: Settings, agent: Any) -> tuple[list[Image.Image], float]:
         steps = islice(play_episode(env, agent, seed), (length - 1) % stride, length, stride)
         frames += [frame() for _ in steps]
         frames += frames[-1:] * PAUSE
-    env.gym.close()
     return frames, stride / (env.gym.metadata.get("render_fps") or 30)
 
 
-def watch(settings: Settings, agent: Any, episodes: int = 3) -> None:
+def watch(settings: Settings, agent: Any, units: Units, episodes: int = 3) -> None:
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
     if sys.platform == "linux" and not any(map(os.environ.get, displays)):
         raise UserError("--watch needs a display and there is none. Leave it out to get a GIF.")
     if ("rgb_array" if settings.renders else "human") not in render_modes(settings):
         raise UserError(f"--watch cannot show {settings.env}: it has no 'human' render mode")
-    env = Env(settings, "human")
-    for seed in episode_seeds(settings, "final", episodes):
-        steps = sum(1 for _ in play_episode(env, agent, seed))
-        print(f"score {number(env.score)} in {steps} steps")
-    env.gym.close()
+    with closing(Env(settings, "human", units)) as env:
+        for seed in episode_seeds(settings, "final", episodes):
+            steps = sum(1 for _ in play_episode(env, agent, seed))
+            print(f"score {number(env.score)} in {steps} steps")

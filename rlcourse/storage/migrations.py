@@ -1,10 +1,11 @@
-"""Checkpoints of older formats, converted as they are read. The files stay as they are."""
+"""Older runs' settings and checkpoints, converted as they are read. The files stay as they are."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from rlcourse.envs.units import Units
 from rlcourse.storage.provenance import UNRECORDED
 
 # From format 1 to 2. Each lesson's renamed attributes, sub-modules, classes and metrics.
@@ -41,10 +42,43 @@ RENAMED = {
     },
 }
 MOVED_MODULES = {"rlcourse.transition": "rlcourse.parts.transitions"}
+# Older PPO runs ignored action masks. These tasks have none, so theirs still match the references.
+WITHOUT_MASKS = (
+    "CartPole-v1",
+    "Pendulum-v1",
+    "HalfCheetah-v5",
+    "Hopper-v5",
+    "MiniGrid-DoorKey-5x5-v0",
+)
+
+
+def with_added_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """A config.json, with the values that an older run went by for settings that are newer."""
+    added: dict[str, Any] = {"units": "keep"}
+    if config.get("lesson") == "policy_gradient/ppo":
+        added["masks"] = config.get("env") in WITHOUT_MASKS
+    return config | {name: value for name, value in added.items() if name not in config}
 
 
 def upgrade(saved: dict[str, Any], lesson: str) -> dict[str, Any]:
-    """A format 1 checkpoint's content, in the present format."""
+    """A checkpoint's content, in the present format."""
+    saved = _from_format_1(saved, lesson) if saved["format"] == 1 else saved
+    return _from_format_2(saved)
+
+
+def _from_format_2(saved: dict[str, Any]) -> dict[str, Any]:
+    """Its agents saw the environment's own units. It kept no tally, so none counts against it."""
+    kind, (_, envs) = saved["envs"]
+    unknown = {"episodes": dict(envs)["finished"], "lowest": -np.inf, "rewarded": True}
+    tally = ["dict", list(map(list, unknown.items()))]
+    return saved | {
+        "units": Units().state_dict(),
+        "evaluation_steps": 0,
+        "envs": [kind, ["dict", [*envs, ["tally", tally]]]],
+    }
+
+
+def _from_format_1(saved: dict[str, Any], lesson: str) -> dict[str, Any]:
     names = RENAMED.get(lesson, {})
 
     def metrics(row: Mapping[str, Any]) -> dict[str, Any]:

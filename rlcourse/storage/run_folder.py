@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from rlcourse.errors import UserError
 from rlcourse.files import FORMAT, check_format, read_json, read_text, write_json, write_text
 from rlcourse.settings import Settings
+from rlcourse.storage import migrations
 
 PACKAGES = ("rlcourse", "torch", "numpy", "gymnasium", "numba")
 OUTPUTS = (
@@ -102,11 +103,11 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise UserError(f"{folder} is not a run folder: {reason}")
     config = read_json(path)
     check_format(config, path)
-    return config
+    return migrations.with_added_settings(config)
 
 
 def is_finished(folder: Path) -> bool:
-    """Whether the run has its last agent's score. Format 1's summary has the best agent's."""
+    """Whether the run has a summary of this format. A resumed older one is scored again."""
     path = folder / "summary.json"
     return path.exists() and read_json(path).get("format") == FORMAT
 
@@ -149,7 +150,7 @@ def write_metrics(folder: Path, rows: Sequence[Mapping[str, float]]) -> None:
 
 
 def read_curve(folder: Path) -> tuple[list[float], list[float]]:
-    """The step and score columns of metrics.csv."""
+    """The step and score columns of metrics.csv, without the rows that were not evaluated."""
     path = folder / "metrics.csv"
     lines = read_text(path).splitlines()
     rows = [(n, row) for n, row in enumerate(csv.reader(lines), 1) if "".join(row).strip()]
@@ -158,6 +159,8 @@ def read_curve(folder: Path) -> tuple[list[float], list[float]]:
         raise UserError(f"{path} must start with a comma-separated header that has step and score")
     points = []
     for number, row in rows[1:]:
+        if len(row) == len(header) and not row[header.index("score")].strip():
+            continue
         try:
             step, score = (float(row[header.index(name)]) for name in ("step", "score"))
         except (ValueError, IndexError):

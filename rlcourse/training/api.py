@@ -18,7 +18,7 @@ from rlcourse.errors import UserError
 from rlcourse.fast import libraries
 from rlcourse.files import read_json
 from rlcourse.training import signals
-from rlcourse.training.flags import Job, choose_preset
+from rlcourse.training.flags import Job, starting_point
 from rlcourse.training.importing import LessonModules, find_lesson
 from rlcourse.training.launcher import Launcher
 
@@ -67,7 +67,7 @@ def train(
         stack.enter_context(process_left_as_found())
         if quiet:
             stack.enter_context(redirect_stdout(io.StringIO()))
-        start = choose_preset(main.Config(), main.PRESETS, preset)
+        start = starting_point(found, main.Config(), main.PRESETS, preset, settings.get("env"))
         launcher = Launcher(main.train, main.Config)
         try:
             with signals.handled():

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import textwrap
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -9,12 +10,13 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from rlcourse import ram, ranks
 from rlcourse.errors import UserError, command, note
 from rlcourse.files import FORMAT, finish_pending, read_json, write_json
 from rlcourse.lesson import Lesson
-from rlcourse.reporting import plots, reference
+from rlcourse.reporting import diagnosis, plots, reference
 from rlcourse.reporting.tables import number
 from rlcourse.settings import Settings
 from rlcourse.storage import provenance, run_folder
@@ -33,12 +35,14 @@ SUMMARY_FIELDS = {
 }
 
 
-def opening(lesson: Lesson, settings: Settings, where: Path, seeds: int = 1) -> None:
+def opening(lesson: Lesson, settings: Settings, where: Path, source: str, seeds: int = 1) -> None:
+    """`source` names the settings that a new run started from."""
     which = f"seed {settings.seed}" if seeds == 1 else f"{seeds} seeds from {settings.seed}"
     mode = "compiled" if settings.compile == "on" else "eager"
     mode += ", bfloat16" * (settings.precision == "bfloat16")
     mode += f", {settings.processes} ranks" * (settings.processes > 1)
-    print(f"{_title(lesson, settings)}, {which}, {settings.device}, {mode}, in {where}")
+    facts = (_title(lesson, settings), source, which, settings.device, mode, f"in {where}")
+    print(", ".join(filter(None, facts)))
     if ram.promised() > 100e6:
         size = f"{ram.promised() / 1e9:.2f} GB"
         print(f"The replay buffer will take {size} of RAM, and twice that on disk.")
@@ -51,14 +55,16 @@ def finish_run(lesson: Lesson, run: Run) -> None:
         with run.best.swapped_in():
             best_scores = _finite(run, run.evaluator.final_scores(run.agent))
     floor = _finite(run, run.evaluator.floor_scores())
-    sampled = _sampled_scores(run)
+    sampled, tally = _sampled_scores(run), run.tally
     if ranks.rank > 0:
         return
     run.evaluator.save_gif(run.agent, run.folder / "policy.gif")
     run_folder.write_metrics(run.folder, run.rows)
-    curve = [row["step"] for row in run.rows], [row["score"] for row in run.rows]
-    _draw_curves(lesson, run.settings, [curve], run.folder, float(floor.mean()))
-    results = {
+    steps, curve = zip(
+        *((row["step"], row["score"]) for row in run.rows if "score" in row), strict=True
+    )
+    _draw_curves(lesson, run.settings, [(steps, curve)], run.folder, float(floor.mean()))
+    results: dict[str, Any] = {
         "steps": run.step,
         "updates": run.updates,
         "seconds": round(run.seconds, 2),
@@ -69,6 +75,17 @@ def finish_run(lesson: Lesson, run: Run) -> None:
     }
     if sampled is not None:
         results["sampled_score"] = float(sampled.mean())
+    if not _reference(lesson, run.settings, run.origin):
+        threshold = results["threshold"] = run.evaluator.threshold()
+        results["verdict"] = diagnosis.verdict(scores, floor, threshold, run.updates)
+        results["causes"] = {}
+        if results["verdict"] == diagnosis.NOT_LEARNING:
+            played = _actions(run)
+            evidence = (run.rows, run.updates, tally, *played, scores, best_scores, sampled, floor)
+            results["causes"] = diagnosis.causes(diagnosis.Evidence(*evidence))
+        elif tally.cut == tally.episodes:
+            limit = f"--episode-limit, {run.settings.episode_limit:,} steps"
+            note(f"no episode finished in training. Scores are of episodes up to {limit}.")
     about = f"the last agent, on {len(scores)} fresh episodes, std {number(scores.std(), 3)}"
     shows_sampled = sampled is not None and _is_much_better(sampled, scores, results["floor"])
     made_by = {"settings": run.settings_record, "code": run.code, "from": run.origin}
@@ -95,6 +112,8 @@ def finish_seeds(lesson: Lesson, settings: Settings, parent: Path) -> None:
         if name in summaries[0]:
             results[name] = float(np.median([summary[name] for summary in summaries]))
     results |= {"best_step": round(results["best_step"]), "seeds": len(scores), "scores": scores}
+    if not _reference(lesson, settings, summaries[0]["from"]):
+        results |= _middle_verdict(summaries)
     curves = list(map(run_folder.read_curve, children))
     _draw_curves(lesson, settings, curves, parent, results["floor"])
     extent = f"from {number(min(scores))} to {number(max(scores))}"
@@ -118,6 +137,32 @@ def play(run: Run, gif: Path | None) -> None:
             gif.parent.mkdir(parents=True, exist_ok=True)
         if run.evaluator.save_gif(run.agent, gif):
             print(f"GIF: {gif}")
+
+
+def _reference(lesson: Lesson, settings: Settings, origin: Any) -> reference.Reference | None:
+    return None if origin else reference.matching(lesson, asdict(settings))
+
+
+def _actions(run: Run) -> tuple[Any, np.ndarray]:
+    """The action space, and if it is continuous, some of the last agent's actions."""
+    space = run.evaluator.first_env().action_space
+    if not (isinstance(space, Box) and hasattr(run.agent, "act")):
+        return space, np.zeros((1, 1))
+    return space, np.array(
+        [step.action for number in range(5) for step in run.episode(200, number)]
+    )
+
+
+def _middle_verdict(summaries: list[dict[str, Any]]) -> dict[str, Any]:
+    """The median seed's, or the worse of the middle two, with the failing seeds' causes."""
+    order = [diagnosis.NOT_LEARNING, diagnosis.LEARNING, diagnosis.SOLVED]
+    verdicts = sorted((summary["verdict"] for summary in summaries), key=order.index)
+    verdict = verdicts[(len(verdicts) - 1) // 2]
+    causes: dict[str, str] = {}
+    for summary in summaries if verdict == diagnosis.NOT_LEARNING else ():
+        for cause, signs in summary["causes"].items():
+            causes.setdefault(cause, f"on seed {summary['seed']}, {signs}")
+    return {"threshold": summaries[0]["threshold"], "verdict": verdict, "causes": causes}
 
 
 def _finite(run: Run, scores: np.ndarray) -> np.ndarray:
@@ -153,12 +198,13 @@ def _title(lesson: Lesson, settings: Settings) -> str:
 def _draw_curves(
     lesson: Lesson, settings: Settings, runs: list[tuple[Any, Any]], where: Path, floor: float
 ) -> None:
-    steps, curves = zip(*runs, strict=True)
+    steps = sorted({step for own, _ in runs for step in own})  # a seed may have skipped some
+    curves = [np.interp(steps, *run) for run in runs]
     label = "this run" if len(runs) == 1 else f"these runs: median and range of {len(runs)} seeds"
     with plots.figure(where / "curve.png") as (axes,):
         plots.reference_bands(axes, reference.nearest(lesson, asdict(settings)))
         axes.axhline(floor, color="firebrick", linestyle=":", linewidth=1, label="floor")
-        plots.band(axes, steps[0], curves, label, "tab:blue", linewidth=2, marker=".")
+        plots.band(axes, steps, curves, label, "tab:blue", linewidth=2, marker=".")
         axes.set_ylabel("success rate" if settings.goals else "score")
         axes.set_title(_title(lesson, settings))
 
@@ -173,14 +219,12 @@ def _conclude(
     shows_sampled: bool,
 ) -> None:
     score = results["score"]
-    known = None if made_by["from"] else reference.matching(lesson, asdict(settings))
-    verdict = reference.verdict(known, score)
+    known = _reference(lesson, settings, made_by["from"])
+    verdict = reference.verdict(known, score) if known else results["verdict"]
     summary = {"format": FORMAT, "lesson": lesson.name, "env": settings.env, "seed": settings.seed}
     write_json(where / "summary.json", summary | results | {"verdict": verdict} | made_by)
     finish_pending(where)
 
-    if not results["updates"]:
-        note("the run made no update, so the agent has learned nothing. Raise --steps.")
     print(f"\nscore      {number(score)} ({about})")
     if shows_sampled:
         print(
@@ -198,10 +242,12 @@ def _conclude(
         print(f"reference  {known.method.describe()}; target {number(known.target)}, {met}")
     if known and known.baseline:
         print(f"baseline   {known.baseline.describe()}")
-    print(f"verdict    {verdict}{'' if known else ' for these settings'}")
-    if verdict == reference.BEHIND and settings.baseline:
+    print(f"verdict    {verdict}")
+    if not known:
+        _explain(results)
+    elif verdict == reference.BEHIND and settings.baseline:
         print("           A baseline is judged against the method, so this may be as it should.")
-    elif known and verdict == reference.BEHIND:
+    elif verdict == reference.BEHIND:
         check = command(sys.executable, "-m", "rlcourse", "check", lesson.folder)
         print(f"           First check your code: {check}")
         print(f"           {lesson.check_first}")
@@ -209,3 +255,27 @@ def _conclude(
         print(f"           If all is well, try another --seed: {unlucky} end behind too.")
     pictures = sorted(path for path in where.iterdir() if path.suffix in (".png", ".gif"))
     print("pictures   " + "\n           ".join(map(str, pictures)))
+
+
+def _explain(results: dict[str, Any]) -> None:
+    threshold, verdict = results["threshold"], results["verdict"]
+    lines = []
+    if verdict == diagnosis.NOT_LEARNING:
+        lines.append("The score is not clearly over the floor." if results["updates"] else "")
+        lines += [f"{cause.capitalize()}: {signs}" for cause, signs in results["causes"].items()]
+        lines += ["No one cause stands out."] * (not results["causes"])
+        lines.append(f"What to try next is in the course's {diagnosis.GUIDE}.")
+    elif threshold is not None:
+        lines.append(f"The task's registered threshold is {number(threshold)}.")
+    else:
+        lines.append("The score is clearly over the floor. No threshold says when it is enough.")
+    for line in filter(None, lines):
+        print(
+            textwrap.fill(
+                line,
+                100,
+                initial_indent=" " * 11,
+                subsequent_indent=" " * 13,
+                break_on_hyphens=False,
+            )
+        )

@@ -3,13 +3,14 @@
 import argparse
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import dataclass, field, make_dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
 from rlcourse.errors import UserError
+from rlcourse.lesson import Lesson
 from rlcourse.settings import Settings
 
 
@@ -35,20 +36,45 @@ class Job:
     """With --play: show the agent in a window."""
 
 
-def choose_preset(default: Settings, presets: Mapping[str, Settings], name: str | None) -> Settings:
-    if name is not None and name not in presets:
+def preset_name(lesson: Lesson, named: str | None, has_env: bool) -> str | None:
+    """The preset that a new run starts from. None stands for the general settings."""
+    return named or (None if has_env else lesson.preset)
+
+
+def starting_point(
+    lesson: Lesson,
+    general: Settings,
+    presets: Mapping[str, Settings],
+    named: str | None,
+    env: str | None,
+) -> Settings:
+    """The settings that the flags are applied to, given --preset and --env."""
+    name = preset_name(lesson, named, env is not None)
+    if name is None:
+        return general
+    if name not in presets:
         raise UserError(f"there is no preset {name!r}. This lesson has: {', '.join(presets)}")
-    return presets[name] if name else default
+    preset = presets[name]
+    # A preset may keep its own task's units. It knows nothing of another's.
+    return preset if env in (None, preset.env) else replace(preset, units=general.units)
 
 
 def parse(
-    default: Settings, presets: Mapping[str, Settings], description: str, job: type = Job
+    lesson: Lesson,
+    general: Settings,
+    presets: Mapping[str, Settings],
+    description: str,
+    job: type = Job,
 ) -> tuple[Any, Settings, set[str]]:
     """The job, the settings, and the names of all the flags that were given."""
     arguments = sys.argv[1:]
     first_pass = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     first_pass.add_argument("--preset")
-    start = choose_preset(default, presets, first_pass.parse_known_args(arguments)[0].preset)
+    first_pass.add_argument("--env")
+    known = first_pass.parse_known_args(arguments)[0]
+    start = starting_point(lesson, general, presets, known.preset, known.env)
+    own = f" With neither --preset nor --env, a run takes {lesson.preset}." * bool(lesson.preset)
+    own += " With only --env, it takes general settings, which --env ID --help shows."
 
     flags: Any = make_dataclass(
         "Flags", [("job", job), ("settings", type(start), field(default=start))]
@@ -56,7 +82,7 @@ def parse(
     parsed = tyro.cli(
         flags,
         args=arguments,
-        description=f"{description}\n\nPresets: {', '.join(presets)}.",
+        description=f"{description}\n\nPresets: {', '.join(presets)}.{own}",
         config=(tyro.conf.OmitArgPrefixes,),
     )
     words = [word[2:].partition("=")[0] for word in arguments if word.startswith("--")]

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete, flatten
 
 from rlcourse import ranks
+from rlcourse.envs.actions import choice_sizes
 from rlcourse.envs.playing import RandomAgent
 from rlcourse.settings import Settings
 
@@ -16,20 +17,26 @@ STEPS_PER_ENV = 2_000  # that the winner may take. In a long run it may take a t
 
 
 class ConstantAgent:
-    def __init__(self, action: Any) -> None:
-        self.action = action
+    """Where its action is illegal, it takes the first that is legal."""
 
-    def act(self, observations: np.ndarray) -> np.ndarray:
-        return np.array([self.action] * len(observations))
+    def __init__(self, action: Any, actions: Any) -> None:
+        self.action, self.actions = action, actions
+
+    def act(self, observations: np.ndarray, action_mask: np.ndarray | None = None) -> np.ndarray:
+        if action_mask is None:
+            return np.array([self.action] * len(observations))
+        preference = action_mask * (1 + np.array(flatten(self.actions, self.action)))
+        parts = np.split(preference, choice_sizes(self.actions).cumsum()[:-1], axis=1)
+        return np.column_stack([part.argmax(1) for part in parts]).reshape(-1, *self.actions.shape)
 
 
 class _Counted:
     def __init__(self, agent: Any) -> None:
         self.agent, self.steps = agent, 0
 
-    def act(self, observations: np.ndarray) -> np.ndarray:
+    def act(self, observations: np.ndarray, *mask: np.ndarray) -> np.ndarray:
         self.steps += len(observations)
-        return self.agent.act(observations)
+        return self.agent.act(observations, *mask)
 
 
 def trivial_agents(actions: Any, seed: int) -> list[Any]:
@@ -37,9 +44,12 @@ def trivial_agents(actions: Any, seed: int) -> list[Any]:
         constants: Any = np.unique(
             np.linspace(0, actions.n - 1, MOST_CONSTANTS).round().astype(int)
         )
+    elif isinstance(actions, MultiDiscrete):
+        levels = np.linspace(0, actions.nvec - 1, MOST_CONSTANTS).round().astype(int)
+        constants = np.unique(levels, axis=0)
     else:
         constants = [np.full(actions.shape, level, np.float32) for level in (-1, 0, 1)]
-    return [RandomAgent(actions, seed), *map(ConstantAgent, constants)]
+    return [RandomAgent(actions, seed), *(ConstantAgent(x, actions) for x in constants)]
 
 
 def floor_scores(

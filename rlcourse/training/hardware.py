@@ -106,7 +106,7 @@ def _pixels(settings: Settings) -> int:
     if not settings.images:
         return 0
     env = Env(settings)
-    env.gym.close()
+    env.close()
     shape = env.observation_space.shape
     return math.prod(shape) if len(shape) == 3 else 0
 

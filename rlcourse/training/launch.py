@@ -14,14 +14,14 @@ from rlcourse.training.run import Run
 
 
 def launch(
-    train: Callable[[Config, Run], None], default: Config, presets: Mapping[str, Config]
+    train: Callable[[Config, Run], None], general: Config, presets: Mapping[str, Config]
 ) -> None:
     atexit.register(_leave_quickly)
     started_by_us = signals.CHILD in os.environ  # then the parent prints how to resume
     with signals.handled(), plain_errors(), mpi.joined():
-        launcher = Launcher(train, type(default))
+        launcher = Launcher(train, type(general))
         try:
-            launcher.start(*flags.parse(default, presets, launcher.lesson.idea))
+            launcher.start(*flags.parse(launcher.lesson, general, presets, launcher.lesson.idea))
         except signals.Stopped as stop:
             if launcher.folder and not (started_by_us and ranks.size > 1):
                 print(f"Stopped. To continue:\n  {launcher.resume_command()}")

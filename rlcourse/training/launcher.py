@@ -4,19 +4,20 @@ import inspect
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from rlcourse import ram, ranks
+from rlcourse.envs.tryout import try_out
 from rlcourse.errors import UserError, command
 from rlcourse.lesson import Lesson
 from rlcourse.reporting import video
 from rlcourse.settings import Settings, flag
 from rlcourse.storage import checkpoint, provenance, run_folder
 from rlcourse.training import conclusion, hardware, mpi, parallel_seeds, saved_agents, signals
-from rlcourse.training.flags import Job
+from rlcourse.training.flags import Job, preset_name
 from rlcourse.training.run import Run
 from rlcourse.training.saved_agents import rehearse
 
@@ -35,6 +36,7 @@ class Launcher(Generic[Config]):
         self.about: dict[str, Any] = {}  # what config.json says beside the settings
         self.first_agent: dict[str, Any] | None = None  # with --from
         self.earlier_seed = 0
+        self.settings_from = ""  # in words, for the first line of a new run
 
     def resume_command(self) -> str:
         assert self.folder
@@ -59,6 +61,8 @@ class Launcher(Generic[Config]):
         elif job.best:
             raise UserError("--best goes with --play DIR or --from DIR")
         else:
+            preset = preset_name(self.lesson, job.preset, "env" in given)
+            self.settings_from = f"preset {preset}" if preset else "general settings"
             self.begin(job, typed)
 
     def saved_settings(self, folder: Path, changes: dict[str, Any]) -> Config:
@@ -75,7 +79,9 @@ class Launcher(Generic[Config]):
             ):
                 raise UserError(f"--label must be one line of 1 to {LONGEST_LABEL} characters")
             self.about["label"] = job.label
-        settings = hardware.settle(settings.as_baseline() if settings.baseline else settings)
+        settings = settings.as_baseline() if settings.baseline else settings
+        try_out(settings)
+        settings = hardware.settle(settings)
         hardware.require_room_for_updates(settings)
         if job.out and ranks.rank == 0:
             run_folder.refuse_if_taken(job.out)
@@ -94,7 +100,7 @@ class Launcher(Generic[Config]):
         if not 1 <= seeds <= 10_000:
             raise UserError(f"--seeds must be from 1 to 10,000, not {seeds}")
         replace(settings, seed=settings.seed + seeds - 1).validate()
-        rehearse(self.train, settings)
+        rehearse(self.train, settings).close()
 
     def create(self, out: Path | None, settings: Config, **more: Any) -> Path:
         folder = run_folder.create(out, self.lesson.name, settings, **self.about, **more)
@@ -122,8 +128,10 @@ class Launcher(Generic[Config]):
             ),
         }
         self.earlier_seed = earlier.seed
+        if changes.get("units", earlier.units) != earlier.units:
+            raise UserError(f"the agent in {source} brings its units with it: leave --units out")
         if job.preset:
-            return typed
+            return replace(typed, units=earlier.units)
         if earlier.baseline and not changes.get("baseline", True):
             raise UserError(
                 f"{source} is a baseline, and its settings have the idea switched off. To switch it"
@@ -154,7 +162,7 @@ class Launcher(Generic[Config]):
         elif ranks.size > 1:
             raise UserError(f"{folder} holds several seeds; resume it without mpiexec")
         else:
-            rehearse(self.train, settings)
+            rehearse(self.train, settings).close()
             self.run_seeds(folder, settings)
 
     def run(self, settings: Config, get_folder: Callable[[], Path]) -> None:
@@ -169,7 +177,7 @@ class Launcher(Generic[Config]):
                 if ranks.rank == 0:
                     self.folder = get_folder()
                     stack.enter_context(run_folder.lock(self.folder))
-                    conclusion.opening(self.lesson, settings, self.folder)
+                    conclusion.opening(self.lesson, settings, self.folder, self.settings_from)
                 self.folder = ranks.from_first(self.folder)
                 assert self.folder
                 return self.folder
@@ -183,7 +191,7 @@ class Launcher(Generic[Config]):
     def run_ranks(self, settings: Config, get_folder: Callable[[], Path]) -> None:
         """Make the folder, and have local ranks resume it. Bad input is refused here, once."""
         mpi.local_launcher()
-        rehearse(self.train, settings)
+        rehearse(self.train, settings).close()
         each = hardware.ram_per_process(settings)
         ram.require(settings.processes * each, "this many ranks", "Lower --ranks or --capacity.")
         self.folder = get_folder()
@@ -201,7 +209,7 @@ class Launcher(Generic[Config]):
         self.folder = parent
         with run_folder.lock(parent):
             children = self.create_seeds(parent, settings)
-            conclusion.opening(self.lesson, settings, parent, len(children))
+            conclusion.opening(self.lesson, settings, parent, self.settings_from, len(children))
             parallel_seeds.run_all(self.script, dict.fromkeys(children, settings))
             conclusion.finish_seeds(self.lesson, settings, parent)
 
@@ -226,18 +234,21 @@ class Launcher(Generic[Config]):
         settings = replace(trained, device="cpu", compile="off", tensorboard=False)
         settings = _on_task(settings, changes)
         settings.validate()
+        if (settings.env, settings.env_kwargs) != (trained.env, trained.env_kwargs):
+            try_out(settings)
         settings = hardware.settle(settings)
         hardware.prepare(settings)
         # The agent is built from the seed that it was trained with. --seed chooses the episodes.
         run = saved_agents.rebuild(self.train, replace(settings, seed=trained.seed), record, folder)
         run.settings = run.evaluator.settings = settings
-        if job.watch and not hasattr(run.agent, "act"):
-            raise UserError("this lesson trains no player to watch. Leave --watch out for its GIF.")
-        with run.mode.applied():
+        with closing(run), run.mode.applied():
+            if job.watch and not hasattr(run.agent, "act"):
+                raise UserError(
+                    "this lesson has no player to watch. Leave --watch out for its GIF."
+                )
             if job.watch:
-                video.watch(settings, run.agent)
+                video.watch(settings, run.agent, run.units)
             conclusion.play(run, None if job.watch else (job.out or folder) / "play.gif")
-        run.close()
 
 
 def _on_task(settings: Config, changes: dict[str, Any]) -> Config:

@@ -4,7 +4,9 @@ evaluates, logs and saves."""
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import asdict
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,8 +16,11 @@ import torch
 from torch import Tensor
 
 from rlcourse import ranks
+from rlcourse.envs import survey
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.playing import episode_seeds, play_episode
+from rlcourse.envs.tally import Tally
+from rlcourse.envs.units import Units
 from rlcourse.envs.vector import VectorEnv
 from rlcourse.errors import UserError, note
 from rlcourse.fast.mode import Mode
@@ -49,6 +54,7 @@ class Run:
         self._randomness.seed(settings.seed)
         streams = np.random.default_rng(settings.seed).spawn(2 * ranks.size)
         self.rng, self._episode_rng = streams[2 * ranks.rank :][:2]
+        self.units = Units()  # measured or loaded before the first step
         self.evaluator = Evaluator(settings)
         self._tracked: dict[str, Any] = {}
         self._episode_state: dict[str, Any] = {}
@@ -66,7 +72,7 @@ class Run:
         self._save_seconds = [0.0, 0.0]  # the last two, so that one slow write stretches nothing
 
     def make_envs(self) -> VectorEnv:
-        self._envs = VectorEnv(self.settings, self._episode_rng, self._diverged)
+        self._envs = VectorEnv(self.settings, self._episode_rng, self._diverged, self.units)
         return self._envs
 
     def begin_with(self, settings: Settings, until: int) -> None:
@@ -89,8 +95,23 @@ class Run:
         return self._tracked["agent"]
 
     @property
+    def evaluator(self) -> Evaluator:
+        return self._evaluator
+
+    @evaluator.setter
+    def evaluator(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        evaluator.use(self.units)
+
+    @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
+
+    @property
+    def tally(self) -> Tally:
+        """Of all ranks' training episodes."""
+        assert self._envs
+        return reduce(Tally.join, ranks.gather(self._envs.tally), Tally())
 
     def due(self, period: int) -> int:
         """How many multiples of `period` this rank's steps reach: with one environment, 0 or 1."""
@@ -114,10 +135,12 @@ class Run:
             self._totals[name] = self._totals.get(name, 0.0) + number
             self._counts[name] = self._counts.get(name, 0) + 1
 
-    def episode(self, most_steps: int | None = None, number: int = 0) -> list[Transition]:
-        """One fresh episode of the agent, or its beginning, for a lesson's picture."""
+    def episode(self, most_steps: int = 2_000, number: int = 0) -> list[Transition]:
+        """One fresh episode of the agent, or its beginning, in its units: for a picture."""
         seed = episode_seeds(self.settings, "final", number + 1)[-1]
-        return list(islice(play_episode(Env(self.settings), self.agent, seed), most_steps))
+        with closing(Env(self.settings, units=self.units)) as env:
+            steps = islice(play_episode(env, self.agent, seed), most_steps)
+            return list(map(self.units.transition, steps))
 
     def steps(self) -> Iterator[int]:
         """Yield the number of environment steps that will have been taken after this turn."""
@@ -172,6 +195,7 @@ class Run:
             )
         with checkpoint.fitting(source):
             state.restore(self.agent, record["agent"], state.TRAINING_ONLY)
+            self._take_units(record)
             answers.require_same(self._answers, record["answers"], source)
 
     def close(self) -> None:
@@ -194,6 +218,22 @@ class Run:
         self.origin = run_folder.read_config(self.folder).get("from")
         if self.origin:
             self.take_agent(checkpoint.load_first_agent(self.folder), self.folder)
+        if not self.origin and self.settings.units == "measure":
+            survey.measure(self.settings, self.units)
+        elif self.origin and self.origin["env"] != self.settings.env:
+            survey.measure(self.settings, self.units, rewards_only=True)
+        self._take_units(ranks.from_first({"units": self.units.state_dict()}))
+
+    def _take_units(self, saved: dict[str, Any]) -> None:
+        assert self._envs
+        self.units.load_state_dict(saved["units"])
+        self._envs.look_again()
+
+    def _agree_on_units(self) -> None:
+        """A rank may have been the first to see a reward, or to see a feature move."""
+        if ranks.size > 1 and self._envs:
+            self.units.agree_between_ranks()
+            self._envs.look_again()
 
     def _note_the_code(self, earlier: list[provenance.Fingerprint], saved_answers: Any) -> None:
         """Changed code may go on training, and is recorded. It may not rescore a finished run."""
@@ -222,12 +262,15 @@ class Run:
 
     def _evaluate(self) -> dict[str, float]:
         self._require_finite_agent()
+        self._agree_on_units()
         score = self.evaluator.selection_score(self.agent, self.step)
-        if not math.isfinite(score):
-            raise self._diverged("the score is NaN or infinite")
-        self.best.consider(self.step, score)
+        row: dict[str, float] = {"step": self.step}
+        if score is not None:
+            if not math.isfinite(score):
+                raise self._diverged("the score is NaN or infinite")
+            self.best.consider(self.step, score)
+            row["score"] = score
 
-        row = {"step": self.step, "score": score}
         totals = ranks.gather(self._totals)
         for name, count in self._counts.items():
             row[name] = sum(one[name] for one in totals) / (count * ranks.size)
@@ -260,6 +303,7 @@ class Run:
 
     def _meet(self, save_after: float) -> signals.Stopped | None:
         """Save if that is due on any rank. Return the reason to stop, if any rank has one."""
+        self._agree_on_units()
         interval = max(save_after, WORK_PER_SAVE * min(self._save_seconds))
         due = time.monotonic() - self._saved_at > interval
         wishes = ranks.gather((due, signals.pending))
@@ -297,6 +341,8 @@ class Run:
             "from": self.origin,
             "code": self.code,
             "spaces": self._envs and self._envs.spaces,
+            "units": self.units.state_dict(),
+            "evaluation_steps": self.evaluator.spent,
             "answers": self._answers(),
             "eager": sorted(self.mode.eager),
             "tracked": constants.without(self._initial, state.capture(self._tracked)),
@@ -329,6 +375,8 @@ class Run:
             self.rows, self._totals, self._counts = saved["rows"], saved["totals"], saved["counts"]
             self.best.record = checkpoint.in_memory(saved["best"])
             state.restore(self._tracked, saved["tracked"])
+            self.units.load_state_dict(saved["units"])
+            self.evaluator.spent = saved["evaluation_steps"]
             state.restore(self._envs, saved["envs"])
             if self._envs and not self._envs.restored_exactly:
                 note(

@@ -1,7 +1,7 @@
 """The agent of an earlier run, built again by a lesson's code and given its saved weights."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -28,8 +28,11 @@ def rehearse(train: Callable[[Config, Run], None], settings: Config) -> Run:
         raise _Ready
 
     run = Run(replace(settings, workers=0), stop)
-    with suppress(_Ready), run.mode.applied():
-        train(settings, run)
+    with ExitStack() as if_refused:
+        if_refused.callback(run.close)
+        with suppress(_Ready), run.mode.applied():
+            train(settings, run)
+        if_refused.pop_all()
     return run
 
 
@@ -64,7 +67,9 @@ def read_agent(folder: Path, settings: Settings, best: bool) -> dict[str, Any]:
         claimed = provenance.settings_record(asdict(settings))
         provenance.require_unedited(folder / "config.json", claimed, saved["settings"])
         last = {"agent": dict(saved["tracked"][1])["agent"], **_pick(saved, "step", "answers")}
-        record = (saved["best"] if best else last) | _pick(saved, "spaces", "settings", "code")
+        record = (saved["best"] if best else last) | _pick(
+            saved, "spaces", "settings", "code", "units"
+        )
         return checkpoint.in_memory(record)
 
 
@@ -78,7 +83,10 @@ def rebuild(
     """A run that will not train, with the agent that `read_agent` found in the folder."""
     with ram.buffers_stay_empty():
         run = rehearse(train, settings)
-    run.take_agent(record, folder)
+    with ExitStack() as if_refused:
+        if_refused.callback(run.close)
+        run.take_agent(record, folder)
+        if_refused.pop_all()
     return run
 
 

@@ -34,8 +34,7 @@ UNSTEADY = {
 
 
 def settings_of(one, preset):
-    main = module(one.name, "main")
-    return main.Config() if preset == "default" else main.PRESETS[preset]
+    return module(one.name, "main").PRESETS[one.preset if preset == "default" else preset]
 
 
 @every_training_lesson

@@ -15,6 +15,8 @@ from wrappers import Frames
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "either"
     images = True
     fixed_evaluation_seeds = True
@@ -22,7 +24,7 @@ class Config(Settings):
 
     env: str = "Pendulum-v1"
     """Any Gymnasium id that renders, or module:Id for an environment of your own."""
-    steps: Count = 14_000
+    steps: Count = 50_000
     """Environment steps, summed over environments. Each repeat of an action counts."""
     num_envs: Few = 2
     """Environments stepped side by side."""
@@ -54,7 +56,7 @@ class Config(Settings):
     """The weight of the reward's and the continuation's losses."""
     free_nats: NonNegative = 1.0
     """Free nats: a KL divergence below this does not pull the posterior towards the prior."""
-    gamma: Fraction = 0.97
+    gamma: Fraction = 0.99
     """The discount factor, for each action."""
     lam: Fraction = 0.95
     """The lambda of the lambda-returns: 0 bootstraps after one step, and 1 only at the horizon."""
@@ -111,9 +113,12 @@ class Config(Settings):
         return self.action_repeat
 
 
-STATE = Config(pixels=False, image_weight=50.0, steps=9_000)
+PENDULUM = Config(steps=14_000, gamma=0.97, units="keep", eval_episodes=10, final_episodes=100)
+STATE = replace(PENDULUM, pixels=False, image_weight=50.0, steps=9_000)
 PRESETS = {
-    "smoke": Config(
+    "pendulum": PENDULUM,  # what a bare `python main.py` runs
+    "smoke": replace(
+        PENDULUM,
         steps=1_200,
         warmup=200,
         train_every=40,
@@ -165,5 +170,6 @@ PRESETS = {
         train_every=10,
         eval_episodes=3,
         final_episodes=10,
+        units="keep",
     ),
 }

@@ -9,6 +9,8 @@ from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Setti
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "continuous"
     compiles = False
     fixed_evaluation_seeds = True
@@ -62,8 +64,11 @@ class Config(Settings):
         )
 
 
+PENDULUM = Config(units="keep", eval_episodes=10, final_episodes=100)
 PRESETS = {
-    "smoke": Config(
+    "pendulum": PENDULUM,  # what a bare `python main.py` runs
+    "smoke": replace(
+        PENDULUM,
         steps=600,
         warmup=60,
         points=20,

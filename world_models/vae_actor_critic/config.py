@@ -13,7 +13,10 @@ from wrappers import Frames
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "either"
+    multi_discrete = True
     images = True
     renders = True
     fixed_evaluation_seeds = True
@@ -25,8 +28,6 @@ class Config(Settings):
     """Environment steps, summed over environments."""
     num_envs: Few = 16
     """Environments stepped side by side."""
-    eval_episodes: Few = 50
-    """Episodes in each evaluation."""
     size: Few = 24
     """The side of a frame, in pixels."""
     colour: bool = False
@@ -39,7 +40,7 @@ class Config(Settings):
     """The sizes of the actor's and the critic's hidden layers."""
     lr: Positive = 2e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
-    gamma: Fraction = 0.95
+    gamma: Fraction = 0.99
     """The discount factor."""
     lam: Fraction = 0.8
     """GAE's lambda."""
@@ -64,6 +65,8 @@ class Config(Settings):
         return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
 
 
+ON_CATCH = Config(gamma=0.95, units="keep", eval_episodes=50, final_episodes=100)
 PRESETS = {
-    "smoke": Config(steps=1_280, evaluations=4, eval_episodes=2, final_episodes=5),
+    "catch": ON_CATCH,  # what a bare `python main.py` runs
+    "smoke": replace(ON_CATCH, steps=1_280, evaluations=4, eval_episodes=2, final_episodes=5),
 }

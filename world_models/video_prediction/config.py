@@ -14,6 +14,8 @@ from wrappers import Frames
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """General settings, which --env starts from. What suits only one task is in its preset."""
+
     actions = "either"
     images = True
     renders = True
@@ -76,8 +78,11 @@ class Config(Settings):
         )
 
 
+PONG = Config(units="keep", eval_episodes=10)
 PRESETS = {
-    "smoke": Config(
+    "pong": PONG,  # what a bare `python main.py` runs
+    "smoke": replace(
+        PONG,
         env="ALE/Breakout-v5",
         steps=1_200,
         size=24,
@@ -99,5 +104,7 @@ PRESETS = {
         batch_size=32,
         warmup=2_000,
         final_episodes=50,
+        units="keep",
+        eval_episodes=10,
     ),
 }

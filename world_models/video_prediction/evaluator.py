@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from rlcourse import Evaluator
-from rlcourse.envs import Env, RandomAgent, episode_seeds, play_episode
+from rlcourse.envs import RandomAgent
 from rlcourse.errors import UserError
 
 from agent import Agent
@@ -65,7 +65,7 @@ class PredictionEvaluator(Evaluator):
     def final_clips(self) -> Iterator[Clips]:
         """Evenly spaced clips from each fresh episode that is long enough."""
         found = False
-        for seed in episode_seeds(self.settings, "final", self.settings.final_episodes):
+        for seed in self.final_seeds():
             memory, starts = self.fresh_episode(seed)
             if len(starts) > 0:
                 found = True
@@ -74,7 +74,7 @@ class PredictionEvaluator(Evaluator):
             raise UserError("no episode was as long as --history plus --horizon. Lower those.")
 
     def save_gif(self, agent: Agent, path: Path) -> bool:
-        for seed in episode_seeds(self.settings, "final", self.settings.final_episodes):
+        for seed in self.final_seeds():
             memory, starts = self.fresh_episode(seed)
             if len(starts) > 0:
                 clips = self.evenly_spaced_clips(memory, starts, 5)
@@ -84,10 +84,8 @@ class PredictionEvaluator(Evaluator):
 
     def fresh_episode(self, seed: int) -> tuple[ReplayBuffer, np.ndarray]:
         """One episode of random play in a buffer of its own, and the rows where clips can start."""
-        if not self.envs:
-            self.envs = [Env(self.config)]
-        player = RandomAgent(self.envs[0].action_space, seed)
-        episode = list(play_episode(self.envs[0], player, seed))
+        player = RandomAgent(self.first_env().action_space, seed)
+        (episode,) = self.episodes(player, [seed])
         memory = ReplayBuffer(len(episode) + 1, episode[0].observation.shape, self.actions)
         memory.add(episode)
         return memory, memory.starts(self.config.clip_length)

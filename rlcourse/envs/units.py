@@ -1,0 +1,140 @@
+"""The units that an agent sees its task in, so that the environment's own make no difference.
+
+They are measured once, on random play before training, and then stay fixed: what is in a replay
+buffer never changes its meaning. A feature that has not moved yet, or a reward that has been 0 so
+far, reads 0 in any unit. So it can wait, and takes its unit from its first move in training.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rlcourse import ranks
+from rlcourse.parts.transitions import Transition
+
+LIMIT = np.float32(5)  # standard deviations. Beyond it a feature grows only as its logarithm.
+WIDEST_RANGE = 8  # standard deviations, so that a rare spike is not made huge
+
+
+class Units:
+    """Until something is measured, everything passes through unchanged."""
+
+    def __init__(self) -> None:
+        self.reward_size = 1.0  # 0 while no reward has been seen
+        self.centre: Any = None
+        self.stretch: Any = None  # 0 for a feature that has not moved yet
+        self.limit: Any = LIMIT
+        self._waiting = np.zeros(0, int)  # those features' columns
+
+    @property
+    def waiting(self) -> bool:
+        return not self.reward_size or len(self._waiting) > 0
+
+    def observation(self, raw: Any) -> Any:
+        """One observation or rows of them, as the agent sees them. ONNX export traces this."""
+        if self.centre is None:
+            return raw.astype(np.float32) if raw.dtype == np.float64 else raw
+        standard = ((raw - self.centre) * self.stretch).astype(np.float32)
+        within = np.minimum(np.maximum(standard, -self.limit), self.limit)
+        return within + np.arcsinh(standard - within)
+
+    def reward(self, raw: Any) -> Any:
+        return raw / (self.reward_size or 1.0)
+
+    def rewards(self, raw: Any) -> Any:
+        size = self.reward_size or 1.0
+        return raw / size if isinstance(raw, np.ndarray) else [reward / size for reward in raw]
+
+    def transition(self, raw: Transition) -> Transition:
+        return raw._replace(
+            observation=self.observation(raw.observation),
+            reward=self.reward(raw.reward),
+            next_observation=self.observation(raw.next_observation),
+        )
+
+    def measure_rewards(self, rewards: Any) -> None:
+        """Their mean size, without the zeros. Nothing is subtracted: that would change the task."""
+        sizes = np.abs(np.asarray(rewards, float))
+        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        self.reward_size = float(sizes.mean()) if sizes.size else 0.0
+
+    def measure_features(self, rows: np.ndarray, kept: np.ndarray) -> None:
+        """Standardise each column but the `kept` ones. One with two values becomes 0 and 1."""
+        if kept.all():
+            return
+        rows = rows.astype(float)
+        low, high = rows.min(0), rows.max(0)
+        two_valued = ((rows == low) | (rows == high)).all(0)
+        centre = np.where(two_valued, low, rows.mean(0))
+        spread = np.maximum(rows.std(0), (high - low) / WIDEST_RANGE)
+        spread = np.where(two_valued, high - low, spread)
+        self.centre = np.where(kept, 0.0, centre)
+        self.stretch = np.where(kept, 1.0, _inverse(spread))
+        self.limit = np.where(kept, np.inf, LIMIT).astype(np.float32)
+        self._find_waiting()
+
+    def measure_goals(self, rows: np.ndarray, achieved: slice, desired: slice) -> None:
+        """Give both goals one unit, which can be undone exactly for the environment to judge them.
+
+        Multiplying by a power of two never rounds, and a round centre keeps whole numbers whole.
+        """
+        goals = np.concatenate([rows[:, achieved], rows[:, desired]]).astype(float)
+        if self.centre is None:
+            return
+        spread = np.ptp(goals, axis=0) / 2
+        spread = np.where(spread > 0, spread, spread.max() or 1.0)
+        unit = 2.0 ** np.round(np.log2(spread))
+        centre = np.round(goals.mean(0) / unit * 2) * unit / 2
+        kept = np.isinf(self.limit[achieved]) & np.isinf(self.limit[desired])
+        for part in (achieved, desired):
+            self.centre[part] = np.where(kept, 0.0, centre)
+            self.stretch[part] = np.where(kept, 1.0, 1 / unit)
+            self.limit[part] = np.inf
+        self._find_waiting()
+
+    def raw_goals(self, goals: np.ndarray, part: slice) -> np.ndarray:
+        return goals if self.centre is None else goals / self.stretch[part] + self.centre[part]
+
+    def measure_image(self, images: np.ndarray) -> None:
+        """For numbers that are not bytes: each channel's range becomes [-1, 1]."""
+        low, high = (
+            f(images, axis=(0, 2, 3))[:, None, None].astype(float) for f in (np.min, np.max)
+        )
+        self.centre, radius = (low + high) / 2, (high - low) / 2
+        self.stretch = 1 / np.where(radius > 0, radius, radius.max() or 1.0)
+
+    def notice(self, rows: np.ndarray, rewards: Any = ()) -> None:
+        """Settle the units that were still waiting for what these steps of training show."""
+        if not self.reward_size:
+            self.measure_rewards(rewards)
+        if len(columns := self._waiting):
+            moved = np.abs(rows[:, columns] - self.centre[columns]).max(0)
+            if moved.any():
+                self.stretch[columns] = _inverse(moved)
+                self._find_waiting()
+
+    def agree_between_ranks(self) -> None:
+        """Each unit is that of the first rank that has one."""
+        sizes, stretches = zip(*ranks.gather((self.reward_size, self.stretch)), strict=True)
+        self.reward_size = next(filter(None, sizes), 0.0)
+        if self.centre is not None:
+            for stretch in reversed(stretches):
+                self.stretch = np.where(stretch > 0, stretch, self.stretch)
+            self._find_waiting()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("reward_size", "centre", "stretch", "limit")}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.reward_size = float(state["reward_size"])
+        if state["centre"] is not None:
+            self.centre, self.stretch = (np.array(state[x], float) for x in ("centre", "stretch"))
+            self.limit = np.array(state["limit"], np.float32)
+            self._find_waiting()
+
+    def _find_waiting(self) -> None:
+        self._waiting = np.flatnonzero(self.stretch == 0)
+
+
+def _inverse(spread: np.ndarray) -> np.ndarray:
+    return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-30)
