@@ -99,6 +99,10 @@ class Settings:
         """The same settings with the lesson's idea switched off."""
         raise UserError("this lesson has no baseline")
 
+    def for_time_limit(self, steps: int | None) -> Self:
+        """The general settings for a task with this registered time limit, before any flag."""
+        return self
+
     def env_options(self, spec: Any) -> dict[str, Any]:
         """Keyword arguments for `gymnasium.make`."""
         return {}

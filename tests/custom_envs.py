@@ -183,7 +183,7 @@ class Point(gym.Env):
         if str(self.total) == self.habits.get("RAISE_AT"):
             raise RuntimeError("the simulator broke")
         self.at = (self.at + (action - [2.5, 1]) / 8).clip(-3, 3)
-        reward = self.compute_reward(self.at, self.goal, {})
+        reward = self.compute_reward(self.at, self.goal, {"radius": 0.2})
         can_end = self.total > int(self.habits.get("ENDLESS", 0))
         terminated = can_end and self.ends_at_goal and reward == self.bonus
         return self.observe(), reward, terminated, can_end and self.steps >= 12, {}
@@ -260,7 +260,7 @@ class Forever(gym.Env):
 
 class Dying(Count):
     def step(self, action):
-        os._exit(1)
+        return os._exit(1) if self.total == 100 else super().step(action)
 
 
 register("Forever", Forever, limit=2)

@@ -46,7 +46,7 @@ class Config(Settings):
     epsilon_end: Fraction = 0.1
     """The final exploration rate. Epsilon, the chance of a random action, decays to it from 1."""
     epsilon_steps: Count | None = None
-    """Environment steps over which epsilon decays. With None, a fifth of the run."""
+    """Environment steps over which epsilon decays. With None, a tenth of the run."""
 
     def as_baseline(self) -> Self:
         """One fixed weight: the agent learns a single trade-off, and is scored on all."""
@@ -60,7 +60,7 @@ class Config(Settings):
 
     @property
     def decay_steps(self) -> float:
-        return self.epsilon_steps or self.steps / 5
+        return self.epsilon_steps or self.steps / 10
 
     def workload(self) -> Workload:
         return Workload(

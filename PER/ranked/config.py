@@ -12,7 +12,7 @@ class Config(Settings):
 
     steps: Count = 100_000
     """Environment steps, summed over environments."""
-    hidden: tuple[Count, ...] = (128, 128)
+    hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
     lr: Positive = 2e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
@@ -26,14 +26,14 @@ class Config(Settings):
     """The replay buffer's capacity, in transitions."""
     warmup: Whole = 1_000
     """Environment steps before the first update."""
-    train_every: Count = 4
+    train_every: Count = 2
     """Environment steps per update."""
     target_every: Count = 200
     """Environment steps between target network updates."""
-    epsilon_end: Fraction = 0.02
+    epsilon_end: Fraction = 0.05
     """The final exploration rate. Epsilon, the chance of a random action, decays to it from 1."""
     epsilon_steps: Count | None = None
-    """Environment steps over which epsilon decays. With None, a fifth of the run."""
+    """Environment steps over which epsilon decays. With None, a tenth of the run."""
     alpha: Fraction = 0.7
     """The priority exponent: how strongly to prioritize. 0 is uniform replay."""
     alpha_end: Fraction | None = None
@@ -49,7 +49,7 @@ class Config(Settings):
 
     @property
     def decay_steps(self) -> float:
-        return self.epsilon_steps or self.steps / 5
+        return self.epsilon_steps or self.steps / 10
 
     def workload(self) -> Workload:
         return Workload(
@@ -63,12 +63,9 @@ class Config(Settings):
 
 CARTPOLE = Config(
     steps=50_000,
-    hidden=(64, 64),
     gamma=0.99,
     capacity=50_000,
-    train_every=2,
     target_every=50,
-    epsilon_end=0.05,
     epsilon_steps=10_000,
     units="keep",
     eval_episodes=10,

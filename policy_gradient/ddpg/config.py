@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+from rlcourse.parts.discount import discount_for
 from rlcourse.settings import Count, Few, Fraction, NonNegative, Positive, Settings, Whole, Workload
 
 
@@ -21,8 +22,8 @@ class Config(Settings):
     """The sizes of the hidden layers."""
     lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
-    gamma: Fraction = 0.99
-    """The discount factor."""
+    gamma: Fraction = 0.995
+    """The discount factor. With --env, the default is lower where the time limit is short."""
     tau: Fraction = 0.01
     """The Polyak averaging coefficient: how far the target networks move at each actor update."""
     batch_size: Count = 128
@@ -45,6 +46,9 @@ class Config(Settings):
     def as_baseline(self) -> Self:
         """No target networks: they are always equal to the online ones."""
         return replace(self, tau=1.0, delay=1)
+
+    def for_time_limit(self, steps: int | None) -> Self:
+        return replace(self, gamma=discount_for(steps))
 
     def workload(self) -> Workload:
         return Workload(

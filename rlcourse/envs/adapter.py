@@ -42,6 +42,11 @@ class Env:
             if_refused.pop_all()
         self.observation_space, self.observe = self.features.space, self.features.observe
         self.action_space, self.raw_action = actions.space, actions.raw
+        has_own_limit = registry.spec_of(settings.env).max_episode_steps
+        # The number of actions after which --episode-limit ends an episode.
+        self.cut_at = (
+            None if has_own_limit else -(-settings.episode_limit // settings.steps_per_action)
+        )
         self._reads_masks = settings.reads_masks
         self.action_mask: np.ndarray | None = None  # for the next action, true where it is legal
         self.score = 0.0  # of the episode: its raw return so far or, with goals, its success

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rlcourse.envs import registry, stepping
+from rlcourse.envs import stepping
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.goals import Goals
 from rlcourse.envs.playing import SEEDS
@@ -48,10 +48,7 @@ class VectorEnv:
         self.action_space.seed(int(rng.spawn(1)[0].integers(2**32)))  # for action_space.sample()
         self.rng, self._vector_rewards = rng, settings.vector_rewards
         self.finished, self.tally = 0, Tally()
-        has_own_limit = registry.spec_of(settings.env).max_episode_steps
-        self._cut_at = (
-            None if has_own_limit else settings.episode_limit // settings.steps_per_action
-        )
+        self._cut_at = first.cut_at
         self.recent_scores: deque[float] = deque(maxlen=20)
         self.restored_exactly = True
         with ExitStack() as if_it_fails:

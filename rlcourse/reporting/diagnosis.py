@@ -61,6 +61,7 @@ class Evidence:
     rows: Rows  # of metrics.csv
     updates: int
     tally: Tally  # of the training episodes
+    never_finishes: bool  # each of the last agent's episodes is cut at --episode-limit
     action_space: Any
     actions: np.ndarray  # the last agent's, in a few episodes
     scores: np.ndarray
@@ -78,13 +79,13 @@ def causes(run: Evidence) -> dict[str, str]:
 
 
 def _episodes(run: Evidence) -> Iterator[tuple[str, str]]:
-    if run.tally.cut == run.tally.episodes:
-        how = (
-            f"all {run.tally.cut:,} training episodes were cut at --episode-limit"
-            if run.tally.cut
-            else "training was over before any episode ended"
-        )
-        yield "no episode finished", f"{how}. A lower --episode-limit gives more fresh starts."
+    cut, episodes = run.tally.cut, run.tally.episodes
+    if not episodes:
+        yield "no episode finished", "training was over before the first had. Raise --steps."
+    elif cut == episodes or run.never_finishes:
+        signs = f"{cut:,} of {episodes:,} training episodes were cut at --episode-limit"
+        signs += ", as are all of the last agent's" * run.never_finishes
+        yield "no episode finished", f"{signs}. See that the task can end, or lower that limit."
 
 
 def _rewards(run: Evidence) -> Iterator[tuple[str, str]]:
@@ -125,10 +126,10 @@ def _entropy(run: Evidence) -> Iterator[tuple[str, str]]:
 def _bounds(run: Evidence) -> Iterator[tuple[str, str]]:
     if not isinstance(run.action_space, Box):
         return
-    shares = np.maximum((run.actions >= AT_BOUND).mean(0), (run.actions <= -AT_BOUND).mean(0))
+    shares = (np.abs(run.actions) >= AT_BOUND).mean(0)
     if (stuck := shares >= SHARE_AT_BOUND).mean() >= 0.5:
         signs = (
-            f"{stuck.sum()} of the action's {len(stuck)} numbers stay at one bound in"
+            f"{stuck.sum()} of the action's {len(stuck)} numbers are at a bound in"
             f" {shares[stuck].min():.0%} of the steps or more"
         )
         yield "actions stuck at a bound", f"{signs}. Check the bounds, and lower --lr."

@@ -50,7 +50,9 @@ def opening(lesson: Lesson, settings: Settings, where: Path, source: str, seeds:
 
 def finish_run(lesson: Lesson, run: Run) -> None:
     """Score the last agent, the best one and the floor on the same fresh episodes."""
+    run.evaluator.finished = 0
     scores = best_scores = _finite(run, run.evaluator.final_scores(run.agent))
+    never_finishes = not any(ranks.gather(run.evaluator.finished))
     if run.best.record["step"] != run.step:
         with run.best.swapped_in():
             best_scores = _finite(run, run.evaluator.final_scores(run.agent))
@@ -80,9 +82,9 @@ def finish_run(lesson: Lesson, run: Run) -> None:
         results["verdict"] = diagnosis.verdict(scores, floor, threshold, run.updates)
         results["causes"] = {}
         if results["verdict"] == diagnosis.NOT_LEARNING:
-            played = _actions(run)
-            evidence = (run.rows, run.updates, tally, *played, scores, best_scores, sampled, floor)
-            results["causes"] = diagnosis.causes(diagnosis.Evidence(*evidence))
+            training = run.rows, run.updates, tally
+            final = never_finishes, *_actions(run), scores, best_scores, sampled, floor
+            results["causes"] = diagnosis.causes(diagnosis.Evidence(*training, *final))
         elif tally.cut == tally.episodes:
             limit = f"--episode-limit, {run.settings.episode_limit:,} steps"
             note(f"no episode finished in training. Scores are of episodes up to {limit}.")

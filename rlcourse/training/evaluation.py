@@ -37,6 +37,7 @@ class Evaluator:
         self.units = Units()
         self.envs: list[Env] = []
         self.spent = 0.0  # of the allowance, by the evaluations so far
+        self.finished = 0  # episodes that were not cut at --episode-limit
         self._steps = 0  # that this rank has played
 
     def use(self, units: Units) -> None:
@@ -56,7 +57,7 @@ class Evaluator:
         """Every step of one episode for each seed, in the environment's units, for a subclass."""
         for seed in seeds:
             episode = list(play_episode(self.first_env(), agent, seed))
-            self._steps += STEPS_PER_RESET + len(episode)
+            self._count(self.envs[0])
             yield episode
 
     def first_env(self) -> Env:
@@ -163,5 +164,10 @@ class Evaluator:
                 playing[i] = self.envs[i].step(action)[0]
                 if self.envs[i].over:
                     del playing[i]
-        self._steps += sum(STEPS_PER_RESET + env.steps for env in self.envs[: len(seeds)])
+        for env in self.envs[: len(seeds)]:
+            self._count(env)
         return [env.score for env in self.envs[: len(seeds)]]
+
+    def _count(self, env: Env) -> None:
+        self._steps += STEPS_PER_RESET + env.steps
+        self.finished += env.steps != env.cut_at

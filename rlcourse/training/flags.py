@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import tyro
 
+from rlcourse.envs import registry
 from rlcourse.errors import UserError
 from rlcourse.lesson import Lesson
 from rlcourse.settings import Settings
@@ -51,7 +52,7 @@ def starting_point(
     """The settings that the flags are applied to, given --preset and --env."""
     name = preset_name(lesson, named, env is not None)
     if name is None:
-        return general
+        return general.for_time_limit(registry.spec_of(env or general.env).max_episode_steps)
     if name not in presets:
         raise UserError(f"there is no preset {name!r}. This lesson has: {', '.join(presets)}")
     preset = presets[name]

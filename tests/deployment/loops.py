@@ -75,7 +75,7 @@ def play(policy, env, settings, tell_reward=False):
 def actions_in_run(policy):
     """Those of the first final episode, played as a run plays it."""
     with policy.modules.imported():
-        env = Env(policy.settings)
+        env = Env(policy.settings, units=policy.adapter.units)
     actions = watched(env.gym)
     with Mode().applied():
         list(play_episode(env, policy.agent, final_seeds(policy.settings)[0]))

@@ -145,6 +145,7 @@ def test_the_goal_moves_half_way_and_no_earlier_agent_is_kept(main, tmp_path, mo
         "rlcourse.training.evaluation.Evaluator.selection_score", lambda *_: next(scores)
     )
     assert main("option_critic", *SMOKE, "--out", "run").code == 0
+    goals = goals[goals.index((7, 9)) :]  # after the try-out
     assert set(goals[:2560]) == {(7, 9)} and len(set(goals[2576:])) == 1
     assert goals[-1] == (11, 11)
     with checkpoint.load(tmp_path / "run") as saved:
@@ -186,8 +187,8 @@ def test_switches_and_other_tasks_run(name, flags, main, tmp_path):
     [
         ("dqn", "--env deep-sea-treasure-v0", "Use DQN/multi_objective"),
         ("multi_objective", "--env CartPole-v1", "no `reward_space`"),
-        ("multi_objective", "--env mo-mountaincarcontinuous-v0", "needs Discrete actions"),
-        ("r2d1", "--env Pendulum-v1", "needs Discrete actions"),
+        ("multi_objective", "--env mo-mountaincarcontinuous-v0", "needs discrete actions"),
+        ("r2d1", "--env Pendulum-v1", "needs discrete actions"),
         ("r2d1", "--env custom_envs:Image-v0", "flatten to a vector"),
         ("r2d1", "--burn-in 9", "twice --burn-in"),
         ("discrete_sac", "--env custom_envs:Grey-v0", "square images"),

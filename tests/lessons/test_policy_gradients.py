@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import torch
 
-from rlcourse.envs.adapter import Env, _plain_image
+from rlcourse.envs.adapter import Env
+from rlcourse.envs.features import Features
 from rlcourse.parts import gae
 from rlcourse.parts.transitions import Steps
 from rlcourse.settings import Settings
@@ -109,7 +110,8 @@ def test_images_are_learned(name, env, flags, main, tmp_path):
 )
 def test_images_arrive_channels_first_and_in_a_known_range(shape, dtype, plain, brightest):
     space = gym.spaces.Box(0, 255, shape, dtype)
-    found, observe = _plain_image(space)
+    features = Features(space, module("ppo", "config").Config(units="keep"), gym.Env())
+    found, observe = features.space, features.observe
     assert found.shape == observe(space.high).shape == plain
     assert (observe(space.high) == brightest).all() and observe(space.low).dtype == found.dtype
 
@@ -136,11 +138,12 @@ def test_minigrid_cells_become_one_hot_codes():
 
 @pytest.mark.parametrize("name", ON_POLICY + OFF_POLICY)
 def test_what_a_lesson_cannot_take_is_refused_with_advice(name, main, tmp_path):
-    refused = [("custom_envs:Buttons-v0", "MultiBinary"), ("custom_envs:Words-v0", "Text")]
+    refused = [("custom_envs:Words-v0", "Text")]
     if name not in ("a2c", "ppo"):
         refused.append(("custom_envs:Image-v0", r"\(8, 8, 3\).*policy_gradient/ppo"))
     if name in OFF_POLICY:
         refused.append(("CartPole-v1", r"Discrete\(2\).*DQN/dqn"))
+        refused.append(("custom_envs:Buttons-v0", "MultiBinary"))
     cases = [(("--env", env), message) for env, message in refused]
     cases.append((("--workers", 99), "--workers cannot be more than --num-envs"))
     if name != "vpg":
@@ -188,7 +191,7 @@ def test_a_minibatch_of_one_is_harmless(name, flags, main, tmp_path):
 
 @pytest.mark.parametrize("name", ["ppo", "recurrent_ppo"])
 def test_playing_never_moves_the_normalizer(name, main, tmp_path):
-    main(name, *SMOKE, "--env", "Pendulum-v1", "--out", "run")
+    main(name, *SMOKE, "--env", "Pendulum-v1", "--units", "keep", "--out", "run")
     script = module(name, "main")
     run = rehearse(script.train, replace(script.PRESETS["smoke"], env="Pendulum-v1", device="cpu"))
     take_agent(run, tmp_path / "run")

@@ -1,16 +1,16 @@
 """Every lesson on every common kind of space: it learns, or it refuses and names the space."""
 
 import pytest
+from space_envs import ACTIONS, OBSERVATIONS, STEPS
 
 from rlcourse.errors import UserError
 from rlcourse.training.saved_agents import rehearse
 from tests.harness import every_training_lesson, module, slow_except, summary
-from tests.space_envs import ACTIONS, OBSERVATIONS, STEPS
 
 VECTORS = ["Box", "Scalar", "Matrix", "Discrete", "MultiDiscrete", "MultiBinary", "Dict", "Tuple"]
 NEVER = ["DictWithImage", "Text", "Sequence"]
 
-# Enough for so easy a task. Other lessons take a twentieth of their default steps.
+# Enough for so easy a task. Other lessons take a twentieth of their general steps.
 FLAGS = {
     "atari": "--steps 1000 --warmup 200 --n-step 1 --epsilon-steps 400 --capacity 2000 --hidden 64",
     "r2d1": "--steps 25000",
@@ -32,7 +32,10 @@ BARS = {"bitflip": 0.9, "robotic": 0.9, "skills": 0.8, "video_prediction": 4}
 def accepted(config, name):
     """What docs/own-environment.md promises."""
     observations = ["Image"] if name == "atari" else VECTORS + ["Image"] * config.images
-    actions = {"discrete": ["Discrete"], "continuous": ["Box", "Scalar"]}
+    actions = {
+        "discrete": ["Discrete", "MultiDiscrete", "MultiBinary"],
+        "continuous": ["Box", "Scalar"],
+    }
     actions["either"] = actions["discrete"] + actions["continuous"]
     return observations + NEVER * config.renders, actions[config.actions]
 
@@ -47,7 +50,7 @@ def cases(one):
     for observation, action in dict.fromkeys(pairs):
         fits = observation in observations and action in actions
         culprit = ACTIONS[action] if observation in observations else OBSERVATIONS[observation]
-        yield f"tests.space_envs:{kind}{observation}To{action}-v0", None if fits else culprit[0]
+        yield f"space_envs:{kind}{observation}To{action}-v0", None if fits else culprit[0]
 
 
 @every_training_lesson

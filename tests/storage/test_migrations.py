@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from rlcourse.commands.compare import compare
+from rlcourse.files import FORMAT
 from rlcourse.lesson import find
-from rlcourse.storage import checkpoint, migrations, state
+from rlcourse.storage import checkpoint, migrations, run_folder, state
 from rlcourse.training.saved_agents import rehearse
 from tests.harness import TRAINING, case, metrics, module, python, summary
 
@@ -60,12 +61,12 @@ def test_an_old_run_plays_and_goes_on_as_it_did_then(
 
     config, rows_before = json.loads((stopped / "config.json").read_text()), len(metrics(stopped))
     script = module(one.name, "main")
-    run = rehearse(script.train, script.Config.from_saved(config))
+    run = rehearse(script.train, script.Config.from_saved(run_folder.read_config(stopped)))
     built = names_in(state.capture(run._tracked))
     with checkpoint.load(stopped) as saved:
         old = names_in(saved["tracked"])
     assert {x for x in old if old[x]} <= built.keys()  # nothing is left under an old name
-    assert {x for x in built if built[x]} <= old.keys()  # and nothing starts afresh
+    assert {x for x in built if built[x]} - {"/masks"} <= old.keys()  # and nothing starts afresh
 
     result = main(one, "--resume", stopped)
     assert result.code == 0 and "step 0 of" not in result.output, result.output
@@ -78,8 +79,9 @@ def test_an_old_run_plays_and_goes_on_as_it_did_then(
             new = float(now[rows_before][renamed.get(column, column)])
             assert new == pytest.approx(float(value), rel=0.02, abs=1e-4), column
     assert list(now[0]) == list(now[-1]) and all(now[-1].values())
-    assert summary(stopped)["format"] == 2
-    assert json.loads((stopped / "config.json").read_text()) == config | {"format": 2}
+    assert summary(stopped)["format"] == FORMAT
+    upgraded = json.loads((stopped / "config.json").read_text())
+    assert upgraded.items() >= (config | {"format": FORMAT, "units": "keep"}).items()
 
     compare([stopped, finished], tmp_path / "figure.png")  # the same settings, and never pooled
     table = capsys.readouterr().out.splitlines()[1:3]
