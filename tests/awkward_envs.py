@@ -5,6 +5,7 @@ import random
 
 import gymnasium as gym
 import numpy as np
+import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TransformObservation
 
@@ -181,6 +182,58 @@ class ForbiddingInParts(Forbidding):
         return super().mark(action[1])
 
 
+class ForbiddingInView(Forbidding):
+    observation_space = Dict(board=Quiz.observation_space, action_mask=Box(0, 1, (4,), np.int8))
+    info = Quiz.info
+
+    def view(self):
+        return {"board": super().view(), "action_mask": self.legal().astype(np.int8)}
+
+
+class ForbiddingByProperty(Forbidding):
+    action_masks, info = property(Forbidding.legal), Quiz.info
+
+
+class LateMask(Quiz):
+    def info(self):
+        return {"action_mask": np.ones(4)} if self.round else {}
+
+
+class EarlyMask(Quiz):
+    def info(self):
+        return {} if self.round else {"action_mask": np.ones(4)}
+
+
+class Tensors(Quiz):
+    def view(self):
+        return torch.from_numpy(super().view())
+
+
+class Timestamps(Quiz):
+    """What it gives would be rounded away in the types that it declares."""
+
+    observation_space = Dict(time=Box(0, np.inf, (2,)), rest=Box(0, 1, (2,), int), flag=Discrete(2))
+
+    def view(self):
+        view = super().view().astype(float)
+        return {"time": 2e9 + view[:2], "rest": view[2:] / 2, "flag": 0}
+
+
+class LooseLayers(Quiz):
+    observation_space = Box(0, 1e9, (4, 6, 6))
+
+    def view(self):
+        return np.tile(super().view()[:, None, None], (1, 6, 6))
+
+
+class Typo(Quiz):
+    def __init__(self):
+        self.simulator = Typo.connect(prot=5000)
+
+    def connect(port):
+        pass
+
+
 class Advising(Quiz):
     def info(self):
         return {"action_mask": np.arange(4) != (self.answer + 1) % 4}
@@ -242,7 +295,7 @@ class Logged(Quiz):
 
 
 class Walk(gym.Env):
-    """The rules of a goal task. Beyond the ends of the line is a ditch, which `info` reports."""
+    """The rules of a goal task. Beyond the ends of the line is a ditch, as `info` says."""
 
     place = Box(-9, 9, (1,))
     observation_space = Dict(observation=place, achieved_goal=place, desired_goal=place)
@@ -266,15 +319,28 @@ class Walk(gym.Env):
 
     def step(self, action):
         self.here += action[0]
-        info = {"name": "walk"} | ({"ditch": True} if abs(self.here) > 2 else {})
+        info = {"name": "walk"} | (
+            {"ditch": True, "depth": np.array([10, 20])} if abs(self.here) > 2 else {}
+        )
         seen = self.view()
         reward = float(self.compute_reward(seen["achieved_goal"], seen["desired_goal"], info))
-        return seen, reward, reward == 0 or "ditch" in info, False, info
+        return seen, reward, reward == 0, False, info
 
 
 class Ditch(Walk):
     def compute_reward(self, achieved, desired, info):
-        return -30.0 if info.get("ditch") else super().compute_reward(achieved, desired, info)
+        return (
+            -info["depth"].sum()
+            if info.get("ditch")
+            else super().compute_reward(achieved, desired, info)
+        )
+
+
+class Lidar(Walk):
+    observation_space = Dict(Walk.observation_space.spaces | {"lidar": Box(0, 9, (2,))})
+
+    def view(self):
+        return super().view() | {"lidar": np.float32([7, 8])}
 
 
 class Hearsay(Walk):
@@ -286,6 +352,11 @@ for kind in list(globals().values()):
     if isinstance(kind, type) and kind.__module__ == __name__:
         gym.register(f"{kind.__name__}-v0", kind, max_episode_steps=12)
 gym.register("RunningKelvin-v0", lambda: NormalizeObservation(Kelvin()))
+gym.register(
+    "RunningPole-v0",
+    "gymnasium.envs.classic_control:CartPoleEnv",
+    additional_wrappers=(NormalizeReward.wrapper_spec(),),
+)
 gym.register("RunningReward-v0", lambda: NormalizeReward(Quiz()))
 gym.register(
     "ClippedKelvin-v0",

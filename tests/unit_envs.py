@@ -113,5 +113,22 @@ class LateRiser(Dial):
         return observation, reward * (self.asleep <= 0), *rest
 
 
-for kind in (Dial, Screen, TwoDials, Ruler, LateRiser):
+class Jackpot(LateRiser):
+    """A millionth is paid until it wakes."""
+
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, reward - 1e-6 * self.pay, *rest
+
+
+class Payday(Dial):
+    """A fee at each step, and the earnings only when a long episode ends."""
+
+    def step(self, action):
+        observation = super().step(action)[0]
+        return observation, 500.0 if self.time == 500 else -0.01, self.time == 500, False, {}
+
+
+gym.register("Payday-v0", Payday)
+for kind in (Dial, Screen, TwoDials, Ruler, LateRiser, Jackpot):
     gym.register(f"{kind.__name__}-v0", kind, max_episode_steps=STEPS)

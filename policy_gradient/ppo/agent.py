@@ -95,12 +95,13 @@ class Agent:
 
         loss = clipped_loss with standardised advantages                             equation 9
                + config.value_weight * mean (returns - V(s))^2 - config.entropy_weight * entropy
-        The policy is the one that `masked(outputs, batch.action_mask)` gives, as in acting.
+        `standardise` takes config.advantage_epsilon. The policy is the one that
+        `masked(outputs, batch.action_mask)` gives, as in acting.
         """
         outputs, value = self.network(batch.observation)
         outputs = masked(outputs, batch.action_mask)
         log_prob = self.distribution.log_prob(outputs, batch.action)
-        advantage = standardise(batch.advantage)
+        advantage = standardise(batch.advantage, self.config.advantage_epsilon)
         policy_loss = clipped_loss(log_prob, batch.old_log_prob, advantage, self.config.clip)
         value_loss = mse_loss(value, batch.returns)
         entropy = self.distribution.entropy(outputs).mean()

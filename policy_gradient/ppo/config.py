@@ -49,9 +49,11 @@ class Config(Settings):
     """The minibatch size: steps in each rank's share of an update."""
     clip: Positive = 0.2
     """The clip range: the surrogate objective clips probability ratios to 1 +/- this."""
+    advantage_epsilon: Positive = 0.1
+    """Added to the advantages' standard deviation, so that mere noise is not scaled up to 1."""
     value_weight: NonNegative = 0.5
     """The value loss coefficient."""
-    entropy_weight: NonNegative = 0.01
+    entropy_weight: NonNegative = 0.005
     """The entropy bonus coefficient."""
     max_norm: NonNegative = 0.5
     """The maximum norm for gradient clipping. 0 turns clipping off."""
@@ -93,6 +95,7 @@ CARTPOLE = Config(
     lr=3e-3,
     gamma=0.99,
     rollout=64,
+    advantage_epsilon=1e-8,
     entropy_weight=0.0,
     units="keep",
     eval_episodes=10,
@@ -105,6 +108,7 @@ MUJOCO = Config(
     minibatch_size=128,
     eval_episodes=5,
     gamma=0.99,
+    advantage_epsilon=1e-8,
     entropy_weight=0.0,
     units="keep",
     final_episodes=100,
@@ -125,6 +129,7 @@ PRESETS = {
         lam=0.8,
         rollout=200,
         entropy_weight=0.01,
+        advantage_epsilon=1e-8,
         units="keep",
         final_episodes=100,
     ),
@@ -139,6 +144,7 @@ PRESETS = {
         rollout=128,
         entropy_weight=0.05,
         normalize=False,
+        advantage_epsilon=1e-8,
         units="keep",
         eval_episodes=10,
         final_episodes=100,
@@ -155,6 +161,7 @@ PRESETS = {
         normalize=False,
         final_episodes=30,
         gamma=0.99,
+        advantage_epsilon=1e-8,
         units="keep",
         eval_episodes=10,
     ),

@@ -1,5 +1,7 @@
 """The checks, in the README's order. Run them with `rlcourse check .` or `pytest`."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
@@ -64,6 +66,9 @@ def test_standardise():
     mistakes = {"the variance divides by n, and torch's by n - 1": case["population"]}
     found = standardise(*tensors(case, "advantage"))
     expect("the advantages", found, case["standardised"], pick(case, "advantage"), mistakes)
+    tiny, given = torch.tensor([-0.01, 0, 0.01]), {"advantage": [-0.01, 0, 0.01], "epsilon": 0.09}
+    mistakes = {"epsilon is not added to the standard deviation": [-1, 0, 1]}
+    expect("tiny advantages", standardise(tiny, 0.09), [-0.1, 0, 0.1], given, mistakes)
     mistakes = {"a minibatch of one gives NaN": [np.nan]}
     expect("a lone advantage", standardise(torch.tensor([3.0])), [3], {"advantage": [3]}, mistakes)
 
@@ -90,7 +95,7 @@ def test_minibatches():
 
 def agent_and_batch(case, max_norm=0.0):
     settings = {name: float(case[name]) for name in ("clip", "value_weight", "entropy_weight")}
-    config = Config(device="cpu", hidden=(), max_norm=max_norm, **settings)
+    config = Config(device="cpu", hidden=(), max_norm=max_norm, advantage_epsilon=1e-8, **settings)
     agent = Agent(Box(0, 1, (4,)), Discrete(3), config, np.random.default_rng(0))
     fill(agent.network.actor[-1], case["logits"])
     fill(agent.network.critic[-1], case["value"])
@@ -112,6 +117,10 @@ def test_loss():
         "the advantages are not standardised": case["raw_advantages"],
     }
     expect("the total loss", loss, case["total"], given, mistakes)
+    agent.config = replace(agent.config, advantage_epsilon=1e9)  # the advantages then vanish
+    rest = case["value_weight"] * case["value_loss"] - case["entropy_weight"] * case["entropy"]
+    mistakes = {"standardise is not given config.advantage_epsilon": case["total"]}
+    expect("the loss with a huge epsilon", agent.loss(batch)[0], rest, given, mistakes)
     heads = agent.network.actor[-1].weight, agent.network.critic[-1].weight
     gradients = torch.autograd.grad(loss, heads, allow_unused=True)
     require(all(x is not None for x in gradients), "no gradient reaches one of the two heads")

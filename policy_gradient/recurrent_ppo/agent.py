@@ -130,7 +130,7 @@ class Agent:
         outputs, value = self.evaluate_sequences(batch)  # flat, so flatten the rest to match
         action = batch.action.flatten(0, 1)
         old_log_prob = batch.old_log_prob.flatten()
-        advantage = standardise(batch.advantage.flatten())
+        advantage = standardise(batch.advantage.flatten(), self.config.advantage_epsilon)
         returns = batch.returns.flatten()
 
         log_prob = self.distribution.log_prob(outputs, action)

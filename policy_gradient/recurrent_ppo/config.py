@@ -42,15 +42,17 @@ class Config(Settings):
     """GAE's lambda. 0 gives one-step TD errors, and 1 gives returns minus values."""
     rollout: Count = 64
     """The rollout length: steps of each environment between rounds of updates."""
-    epochs: Few = 4
+    epochs: Few = 10
     """Epochs: passes over each rollout."""
     minibatch_size: Count = 256
     """The minibatch size: steps in each update."""
     clip: Positive = 0.2
     """The clip range: the surrogate objective clips probability ratios to 1 +/- this."""
+    advantage_epsilon: Positive = 0.1
+    """Added to the advantages' standard deviation, so that mere noise is not scaled up to 1."""
     value_weight: NonNegative = 0.5
     """The value loss coefficient."""
-    entropy_weight: NonNegative = 0.01
+    entropy_weight: NonNegative = 0.005
     """The entropy bonus coefficient."""
     max_norm: NonNegative = 0.5
     """The maximum norm for gradient clipping. 0 turns clipping off."""
@@ -86,6 +88,8 @@ HIDDEN_VELOCITIES_RUN = Config(
     lr=3e-3,
     gamma=0.98,
     lam=0.9,
+    epochs=4,
+    advantage_epsilon=1e-8,
     entropy_weight=0.0,
     units="keep",
     eval_episodes=10,
@@ -111,6 +115,8 @@ PRESETS = {
         entropy_weight=0.02,
         normalize=False,
         eval_episodes=20,
+        epochs=4,
+        advantage_epsilon=1e-8,
         units="keep",
         final_episodes=100,
     ),

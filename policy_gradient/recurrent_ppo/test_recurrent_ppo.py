@@ -144,7 +144,8 @@ def test_update():
     logits, value = agent.network.heads(states.flatten(0, 1))
     policy = torch.distributions.Categorical(logits=logits)
     log_prob = policy.log_prob(batch.action.flatten())
-    old_log_prob, advantage = batch.old_log_prob.flatten(), standardise(batch.advantage.flatten())
+    old_log_prob = batch.old_log_prob.flatten()
+    advantage = standardise(batch.advantage.flatten(), agent.config.advantage_epsilon)
     policy_term = clipped_loss(log_prob, old_log_prob, advantage, agent.config.clip)
     value_loss, entropy = mse_loss(value, batch.returns.flatten()), policy.entropy().mean()
     value_term = agent.config.value_weight * value_loss

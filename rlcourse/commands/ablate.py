@@ -12,7 +12,7 @@ import tyro
 
 from rlcourse import ranks
 from rlcourse.envs import registry
-from rlcourse.envs.tryout import try_out
+from rlcourse.envs.tryout import try_out, with_episode_limit
 from rlcourse.errors import UserError, command
 from rlcourse.lesson import Lesson
 from rlcourse.reporting import ablation
@@ -85,16 +85,18 @@ class Study:
                 )
             self.reopen(job.resume, {x: getattr(typed, x) for x in given - {"resume"}})
         else:
-            self.create(job, typed)
+            self.create(job, typed, "episode_limit" in given)
         assert self.folder
         self.train(self.folder)
         ablation.report(self.folder / "method", self.folder / "baseline", self.folder / FIGURE)
 
-    def create(self, job: Job, method: Settings) -> None:
+    def create(self, job: Job, method: Settings, limit_is_given: bool) -> None:
         """Refuse whatever either arm would refuse, and only then write."""
         if method.baseline:
             raise UserError("ablate trains both the method and the baseline; leave --baseline out")
         method.validate()
+        try_out(method)
+        method = with_episode_limit(method, limit_is_given)
         baseline = _baseline_of(method)
         baseline.validate()
         if _same_experiment(method, replace(baseline, baseline=False)):
@@ -105,7 +107,6 @@ class Study:
         if job.out:
             for folder in (*(job.out / arm for arm in ARMS), job.out):
                 run_folder.refuse_if_taken(folder)
-        try_out(method)
         self.arms = {"method": hardware.settle(method), "baseline": hardware.settle(baseline)}
         for settings in self.arms.values():
             hardware.require_room_for_updates(settings)

@@ -14,8 +14,9 @@ from torch import Tensor, nn
 
 from rlcourse.deployment.arrays import Traced, call, tensor
 from rlcourse.deployment.observations import Path, arrays_in, assemble
-from rlcourse.deployment.policy import MASK, Policy
+from rlcourse.deployment.policy import Policy
 from rlcourse.deployment.tracing import numpy_traced
+from rlcourse.envs.actions import MASK
 
 OUTPUTS = ("action", "next_state")
 Attribute = tuple[Any, str]  # a wrapper, and the name of something that it remembers
@@ -62,7 +63,9 @@ class Graph(nn.Module):
                     state = _where(old["calls"] == 0, tensor(self.first), state)
                 action, new["agent"] = self.policy.agent.act(Traced(inputs), Traced(state))
             else:
-                masks = [Traced(given[MASK] > 0)] if MASK in given else []
+                masks = (
+                    [Traced(given[MASK] > 0)] if self.policy.adapter.action_mask is not None else []
+                )
                 action = self.policy.agent.act(Traced(inputs), *masks)
             action = torch.vmap(self._raw_action)(tensor(action))
         if not self.state_size:

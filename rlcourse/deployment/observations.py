@@ -65,6 +65,8 @@ def _array(space: Any, value: Any, name: str) -> Any:
         raise Misfit(f"{name} must be {wanted}, not {_kind(array if numeric else value)}")
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise Misfit(f"{name} holds NaN or infinity")
+    if isinstance(space, spaces.Box) and array.dtype.kind == "f" and space.dtype != np.uint8:
+        return array.copy()  # as in training, where the declared type does not round it
     converted = array.astype(space.dtype)
     if converted.dtype.kind != "f" and array.dtype != space.dtype and (converted != array).any():
         raise Misfit(f"{name} must hold whole numbers that fit {space.dtype}")

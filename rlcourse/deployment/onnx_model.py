@@ -21,8 +21,8 @@ from gymnasium.spaces import Box
 from onnx import helper, numpy_helper
 
 from rlcourse.deployment.graph import OUTPUTS, Graph
-from rlcourse.deployment.policy import MASK, Policy
-from rlcourse.envs.actions import random_legal, read_mask
+from rlcourse.deployment.policy import Policy
+from rlcourse.envs.actions import MASK, random_legal, read_mask
 from rlcourse.errors import UserError
 
 SEQUENCES, LENGTH = 16, 12  # of the observations that the check compares actions on
@@ -115,6 +115,7 @@ class _Call:
 def _play(policy: Policy) -> list[list[_Call]]:
     """Sequences of calls. In every other one the environment gets random actions, for variety."""
     sequences: list[list[_Call]] = [[] for _ in range(SEQUENCES)]
+    masked = policy.adapter.action_mask is not None
     with closing(policy.make_env()) as env:
         observation, info = env.reset(seed=0)
         for space in (env.action_space, *(space for space, _ in policy.keywords.values())):
@@ -123,8 +124,8 @@ def _play(policy: Policy) -> list[list[_Call]]:
             policy.reset()
             for _ in range(LENGTH):
                 keywords = {name: space.sample() for name, (space, _) in policy.keywords.items()}
-                mask = read_mask(env, info, policy.settings.env) if MASK in keywords else None
-                keywords |= {} if mask is None else {MASK: mask}
+                mask = read_mask(env, observation, info, policy.settings.env) if masked else None
+                keywords |= {MASK: mask} if MASK in keywords else {}
                 action = policy(observation, **keywords)
                 calls.append(_Call(copy.deepcopy(observation), keywords, action))
                 taken = random_legal(env.action_space, mask) if number % 2 else action

@@ -10,7 +10,7 @@ import numpy as np
 from rlcourse.deployment.environment import AsScored, constant_reward
 from rlcourse.deployment.observations import Misfit, conformed
 from rlcourse.deployment.preprocessing import Preprocessing, detach, split
-from rlcourse.envs.actions import flat_mask
+from rlcourse.envs.actions import MASK, flat_mask
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.units import Units
 from rlcourse.errors import UserError, note
@@ -19,7 +19,6 @@ from rlcourse.settings import Settings
 from rlcourse.training.api import process_left_as_found
 from rlcourse.training.importing import LessonModules
 
-MASK = "action_mask"
 REWARD = gym.spaces.Box(-np.inf, np.inf, ())
 
 
@@ -40,7 +39,10 @@ class Policy:
             self.keywords = dict(self.preprocessing.keywords)  # each one's space and default
             if self.preprocessing.reads_reward:
                 self.keywords["reward"] = REWARD, constant_reward(plain)
-        if (mask := self.adapter.action_mask) is not None:
+        mask = self.adapter.action_mask
+        parts = getattr(self.adapter.raw_space, "spaces", ())
+        self.observes_mask = mask is not None and isinstance(parts, dict) and MASK in parts
+        if mask is not None and not self.observes_mask:
             self.keywords[MASK] = gym.spaces.MultiBinary(len(mask)), np.ones(len(mask), np.int8)
         self._has_missed_mask = False
         self.needs_make_env = detached is None
@@ -77,6 +79,8 @@ class Policy:
                 chosen.pop("reward", None),
                 [chosen.pop(MASK) > 0] if MASK in chosen else [],
             )
+            if self.observes_mask:
+                masks = [flat_mask(observation[MASK], self.action_space, MASK)]
             if self._calls:
                 view = self.preprocessing.advance(observation, self._action, reward, chosen)
             else:

@@ -13,6 +13,7 @@ from rlcourse.errors import UserError
 from rlcourse.settings import Settings
 
 MOST_COMBINATIONS = 1_024  # of a MultiDiscrete's choices, where each needs an output of its own
+MASK = "action_mask"
 SEVERAL_CHOICES = spaces.MultiDiscrete | spaces.MultiBinary
 
 
@@ -114,18 +115,30 @@ def random_legal(actions: Any, mask: np.ndarray | None) -> Any:
     return action if action.shape else action.item()
 
 
-def read_mask(env: gym.Env, info: Any, name: str, required: bool = False) -> np.ndarray | None:
-    """The legal actions, from info["action_mask"] or `action_masks()`. None if it has neither."""
+def read_mask(
+    env: gym.Env, observation: Any, info: Any, name: str, required: bool = False
+) -> np.ndarray | None:
+    """The legal actions, from `info`, the observation or `action_masks()`. None for no mask."""
     if not isinstance(env.action_space, spaces.Discrete | SEVERAL_CHOICES):
         return None
-    if "action_mask" in info:
-        return flat_mask(info["action_mask"], env.action_space, f"{name}'s action mask")
-    if env.has_wrapper_attr("action_masks"):
-        mask = env.get_wrapper_attr("action_masks")()
-        return flat_mask(mask, env.action_space, f"{name}'s action mask")
-    if required:
-        raise UserError(f'{name} gives info["action_mask"] in reset, and must in each step too')
-    return None
+    if MASK in info:
+        mask = info[MASK]
+    elif isinstance(observation, dict) and MASK in observation:
+        mask = observation[MASK]
+    elif env.has_wrapper_attr("action_masks"):
+        mask = env.get_wrapper_attr("action_masks")
+        mask = mask() if callable(mask) else mask
+    elif required:
+        raise uneven_masks(name)
+    else:
+        return None
+    return flat_mask(mask, env.action_space, f"{name}'s action mask")
+
+
+def uneven_masks(name: str) -> UserError:
+    return UserError(
+        f'{name} gives info["{MASK}"] only some of the time. Give it in reset and in every step.'
+    )
 
 
 def flat_mask(mask: Any, actions: gym.Space, name: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from rlcourse.envs import registry
 from rlcourse.envs.actions import Actions, read_mask
 from rlcourse.envs.features import Features
-from rlcourse.envs.goals import PARTS, Goals
+from rlcourse.envs.goals import Goals
 from rlcourse.envs.units import Units
 from rlcourse.errors import UserError
 from rlcourse.settings import Settings
@@ -32,9 +32,13 @@ class Env:
             self.wrapped = self.gym is not self.scorekeeper
             self.gym = self.gym if self.wrapped else bare
             self.raw_space, self.raw_actions = self.gym.observation_space, self.gym.action_space
-            self.goals = Goals(self.gym, settings.env) if settings.goals else None
+            self.goals = (
+                Goals(self.gym, settings.env, settings.units == "measure")
+                if settings.goals
+                else None
+            )
             if isinstance(self.raw_space, spaces.Dict) and self.goals:
-                self.raw_space = spaces.Dict([(part, self.raw_space[part]) for part in PARTS])
+                self.raw_space = spaces.Dict([(x, self.raw_space[x]) for x in self.goals.parts])
             self.features = Features(self.raw_space, settings, self.gym)
             if self.goals:
                 self.features.make_room(self.goals.info.stop - self.goals.info.start)
@@ -65,7 +69,7 @@ class Env:
         self.steps, self.over = 0, False
         raw, info = self.gym.reset(seed=seed)
         if self._reads_masks:
-            self.action_mask = read_mask(self.gym, info, self.name)
+            self.action_mask = read_mask(self.gym, raw, info, self.name)
             self._reads_masks = self.action_mask is not None
         return self.observe(raw)
 
@@ -76,12 +80,12 @@ class Env:
         self.steps += 1
         self.over = bool(terminated or truncated)
         if self._reads_masks and not self.over:
-            self.action_mask = read_mask(self.gym, info, self.name, required=True)
+            self.action_mask = read_mask(self.gym, raw, info, self.name, required=True)
         if self._vector_rewards:
             self.score += info["utility"]
             return observation, np.array(reward, np.float32), bool(terminated), bool(truncated)
         if self.goals:
-            observation[self.goals.info] = self.goals.info_row(info)
+            observation[self.goals.info] = self.goals.info_row(raw, info)
             if self.over:
                 success = info.get("is_success", info.get("success"))
                 self.score = float(

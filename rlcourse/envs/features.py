@@ -24,10 +24,8 @@ class Features:
     def __init__(self, raw: gym.Space, settings: Settings, env: gym.Env) -> None:
         self._raw, self._env, self._rescaled = raw, env, settings.rescale
         # float32 would round away what matters in a large number, before it is centred.
-        wide = any(
-            isinstance(x, spaces.Box) and not np.can_cast(x.dtype, "f4") for x in leaves(raw)
-        )
-        self._dtype = np.float64 if wide and settings.units == "measure" else np.float32
+        self._measured = settings.units == "measure"
+        self._dtype = np.float64 if self._measured else np.float32
 
         dimensions = len(raw.shape) if isinstance(raw, spaces.Box) else 0
         is_image = dimensions == 3 or (dimensions == 2 and raw.dtype == np.uint8)
@@ -72,7 +70,9 @@ class Features:
 
     def _read_as_vector(self, space: gym.Space) -> None:
         self.space = spaces.Box(-np.inf, np.inf, (spaces.flatdim(space),))
-        flatten, dtype = _flattener(space), self._dtype
+        flatten, dtype = _flattener(space, self._measured), self._dtype
+        if not any(isinstance(part, spaces.Box) for part in leaves(space)):
+            dtype = np.float32  # one-hot codes, which may be long
         if self._rescaled:
             centre, radius = centres_and_radii(space)
             self.observe = lambda raw: (np.array(flatten(raw), dtype).ravel() - centre) / radius
@@ -82,7 +82,7 @@ class Features:
             self.observe = lambda raw: np.array(flatten(raw), dtype).ravel()
 
     def _read_as_image(self, space: Any) -> None:
-        """Bytes stay bytes. Other numbers are stretched from finite bounds to [-1, 1]."""
+        """Bytes stay bytes. Other numbers are measured, or stretched from their bounds."""
         shape = space.shape
         channels_last = len(shape) == 3 and (shape[2] < shape[0] or shape[0] == shape[2] < shape[1])
 
@@ -95,17 +95,28 @@ class Features:
             return
         centre, radius = (arrange(x.reshape(shape)) for x in centres_and_radii(space))
         self.space = spaces.Box(-np.inf, np.inf, centre.shape)
+        if self._measured:  # a generous bound would round everything away
+            centre, radius = np.zeros(1), np.ones(1)
         self.observe = lambda raw: (arrange(raw).astype(self._dtype) - centre) / radius
 
 
-def _flattener(space: gym.Space) -> Any:
-    """`spaces.flatten`, without its cost where the parts are arrays already."""
+def _flattener(space: gym.Space, exact: bool) -> Any:
+    """`spaces.flatten`, without its cost where the parts are arrays already.
+
+    That casts each part to its declared type. With `exact`, what the environment gave is kept.
+    """
     arrays = spaces.Box | spaces.MultiBinary
     if isinstance(space, arrays):
         return lambda observation: observation
     if isinstance(space, spaces.Dict) and all(isinstance(part, arrays) for part in space.values()):
         keys = list(space)
         return lambda observation: np.concatenate([observation[key] for key in keys], axis=None)
+    if exact and isinstance(space, spaces.Dict | spaces.Tuple):
+        pairs = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+        parts = {key: _flattener(part, exact) for key, part in pairs}
+        return lambda observation: np.concatenate(
+            [flatten(observation[key]) for key, flatten in parts.items()], axis=None
+        )
     return lambda observation: spaces.flatten(space, observation)
 
 

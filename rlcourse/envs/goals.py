@@ -13,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rlcourse.envs.goal_info import InfoColumns
+from rlcourse.envs.goal_info import WIDTH, entries_read, from_row, to_row
 from rlcourse.envs.spaces import describe
 from rlcourse.envs.units import Units
 from rlcourse.errors import UserError
@@ -26,36 +26,37 @@ Judge = Callable[[np.ndarray, np.ndarray, np.ndarray | None], np.ndarray]
 class Goals:
     """The slices of an observation, and the environment's judgement of goals, row by row."""
 
-    def __init__(self, env: gym.Env, name: str) -> None:
+    def __init__(self, env: gym.Env, name: str, more_state: bool = False) -> None:
         self._space = goal = _goal_space(env, name)
         space: Any = env.observation_space
-        first, width = spaces.flatdim(space["observation"]), spaces.flatdim(goal)
+        self._name = name
+        # Any further parts of the observation follow its first, as more of the state.
+        self.parts = [
+            "observation",
+            *(x for x in space if more_state and x not in PARTS),
+            *PARTS[1:],
+        ]
+        first = sum(spaces.flatdim(space[x]) for x in self.parts[:-2] if space[x].is_np_flattenable)
+        width = spaces.flatdim(goal)
         self.state = slice(0, first)
         self.achieved = slice(first, first + width)
         self.desired = slice(first + width, first + 2 * width)
         self.units = Units()  # those of the goals that it is given, and the rewards that it gives
 
         probes = self._probes(env)
-        functions = {"reward": env.get_wrapper_attr("compute_reward")}
-        if env.has_wrapper_attr("compute_terminated"):
-            functions["terminated"] = env.get_wrapper_attr("compute_terminated")
-            try:
-                functions["terminated"](*self._raw(probes[:2]), {})
-            except NotImplementedError:  # inherited from an abstract class
-                del functions["terminated"]
-            except KeyError:  # it reads `info`
-                pass
         mixed = np.concatenate([probes[: PROBES // 2]] * 2)  # half reached, half not
         pairs = list(zip(self._raw(probes), self._raw(mixed), strict=True))
-        self._columns = InfoColumns(env, list(functions.values()), pairs, name)
-        self.info = slice(self.desired.stop, self.desired.stop + self._columns.width)
-        self.info_row = self._columns.row
-        self._judges = {x: self._for_rows(judge, probes, mixed) for x, judge in functions.items()}
+        self._pairs = [pairs[0], pairs[-1]]
+        self._functions = _functions_of(env, pairs[0])
+        self._reads_info = bool(entries_read(self._functions.values(), self._pairs, {}))
+        self._plain_info = self._find_plain_info(env)
+        self.info = slice(self.desired.stop, self.desired.stop + WIDTH * self._reads_info)
+        self._judges = {x: self._for_rows(f, probes, mixed) for x, f in self._functions.items()}
 
         reward = self._judges["reward"]
         self._best = float(reward(probes, probes, None).max())
         others = set(reward(probes, np.roll(probes, 1, 0), None).tolist()) - {self._best}
-        if self._columns.width and not others:
+        if self._reads_info and not others:
             raise UserError(
                 f"{name}'s compute_reward gives the same for any two goals, so there is nothing"
                 " to relabel. Judge success by its first two arguments, and not by info."
@@ -70,12 +71,12 @@ class Goals:
     @property
     def best_reward(self) -> float:
         """The highest reward, or infinity where `info` or an unknown unit could raise it."""
-        unknown = self._columns.width or (self._best > 0 and not self.units.reward_size)
+        unknown = self._reads_info or (self._best > 0 and not self.units.reward_size)
         return np.inf if unknown else self.units.reward(self._best)
 
     @property
     def worst_reward(self) -> float:
-        return -np.inf if self._columns.width else self.units.reward(self._worst)
+        return -np.inf if self._reads_info else self.units.reward(self._worst)
 
     def reward(
         self, achieved: np.ndarray, desired: np.ndarray, info: np.ndarray | None = None
@@ -99,6 +100,31 @@ class Goals:
         reward = self._judges["reward"](raw[None, self.achieved], raw[None, self.desired], None)
         return bool(reward[0] >= self._best)
 
+    def info_row(self, observation: Any, info: dict[str, Any]) -> list[float]:
+        """What a step puts in the `self.info` columns."""
+        if not self._reads_info:
+            return []
+        own = observation["achieved_goal"], observation["desired_goal"]
+        keys = entries_read(self._functions.values(), [own, *self._pairs], info)
+        return to_row(info, keys, self._name)
+
+    def _find_plain_info(self, env: gym.Env) -> dict[str, Any]:
+        """For a question that is about no step: an empty one if that will do, or a first step's."""
+        info: dict[str, Any] = {}
+        for is_last_try in (False, True):
+            try:
+                for function in self._functions.values():
+                    for pair in self._pairs:
+                        function(*pair, info)
+            except KeyError as error:
+                if is_last_try:
+                    raise UserError(
+                        f"{self._name} judges a goal by info[{error}], and its step gives none"
+                    ) from None
+                env.action_space.seed(0)
+                info = dict(env.step(env.action_space.sample())[4])
+        return info
+
     def _judge(
         self, what: str, achieved: np.ndarray, desired: np.ndarray, info: np.ndarray | None
     ) -> np.ndarray:
@@ -111,20 +137,22 @@ class Goals:
         self._space.seed(0)
         goals = [self._space.sample() for _ in range(PROBES - 2)]
         goals += [start["achieved_goal"], start["desired_goal"]]  # the task's own size
-        return np.array([spaces.flatten(self._space, goal) for goal in goals], np.float32)
+        return np.array([spaces.flatten(self._space, goal) for goal in goals], float)
 
     def _for_rows(self, judge: Callable[..., Any], probes: np.ndarray, mixed: np.ndarray) -> Judge:
         """Call the environment's function once for a batch if that gives the right answers."""
 
         def one_by_one(achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
-            infos = self._columns.dicts(info, len(achieved))
+            infos = [self._plain_info] * len(achieved)
+            if self._reads_info and info is not None:
+                infos = list(map(from_row, info.tolist()))
             answers = list(map(judge, self._raw(achieved), self._raw(desired), infos))
             return np.array(answers, np.float32).reshape(len(achieved))
 
         def at_once(achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
             return np.asarray(judge(self._raw(achieved), self._raw(desired), {}), np.float32)
 
-        if not self._columns.width:
+        if not self._reads_info:
             expected = one_by_one(probes, mixed, None)
             with suppress(Exception):
                 answer = at_once(probes, mixed, None)
@@ -138,6 +166,16 @@ class Goals:
         if self.units.centre is not None and self._space.dtype.kind != "f":
             rows = rows.round()
         return rows.astype(self._space.dtype, copy=False).reshape(len(rows), *self._space.shape)
+
+
+def _functions_of(env: gym.Env, pair: Any) -> dict[str, Callable[..., Any]]:
+    functions = {"reward": env.get_wrapper_attr("compute_reward")}
+    if env.has_wrapper_attr("compute_terminated"):
+        terminated = env.get_wrapper_attr("compute_terminated")
+        with suppress(NotImplementedError):  # it is inherited from an abstract class
+            entries_read([terminated], [pair], {})
+            functions["terminated"] = terminated
+    return functions
 
 
 def _goal_space(env: gym.Env, name: str) -> Any:

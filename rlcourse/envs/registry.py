@@ -18,7 +18,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import find_highest_version, load_env_creator, parse_env_id
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete
 from gymnasium.wrappers import DtypeObservation, NormalizeObservation, TimeLimit
 
 from rlcourse.envs.contract import PORTING, Contract
@@ -73,7 +73,8 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
     options |= settings.constructor_arguments()
     if source.startswith("gymnasium.envs."):  # its own need no wrappers that check them
         spec = replace(spec, order_enforce=False, disable_env_checker=True)
-    if foreign := not source.startswith(TESTED):  # Gymnasium's wrappers would fail before ours
+    foreign = bool(spec.additional_wrappers) or not source.startswith(TESTED)
+    if foreign:  # Gymnasium's own wrappers would fail before ours could say why
         spec, limit = replace(spec, order_enforce=False), options["max_episode_steps"]
         options |= {"max_episode_steps": -1, "disable_env_checker": True}
     if render_mode:
@@ -92,13 +93,14 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
             env.unwrapped.action_space = _QuickDiscrete(env.action_space.n)
         if render_mode == "human" and env.render_mode == "rgb_array":
             env = gym.wrappers.HumanRendering(env)
-        return OneHotView(env) if source.startswith("minigrid.") else env
+        is_grid = source.startswith("minigrid.") and isinstance(env.observation_space, Dict)
+        return OneHotView(env) if is_grid else env
     except TypeError as error:
         said = str(error).partition(" was raised from")[0]
-        if re.search(r"__init__\(\) (missing|got an unexpected)|^\w+\(\) (missing|got an)", said):
-            raise UserError(
-                f"{env_id} cannot be made: {said}. --env-kwargs KEY=VALUE gives its arguments."
-            ) from None
+        if re.search(r"\(\) (missing|got an unexpected)", said) and not _is_from_their_code(error):
+            advice = "--env-kwargs KEY=VALUE gives its arguments"
+            advice = "Let it take render_mode=None" if "'render_mode'" in said else advice
+            raise UserError(f"{env_id} cannot be made: {said}. {advice}.") from None
         if re.search(r"must inherit from the gymnasium.Env|Gym is incompatible", said):
             raise UserError(f"{env_id} must be a subclass of gymnasium.Env. {PORTING}") from None
         _blame_arguments(settings, error)
@@ -151,11 +153,17 @@ def _prepare_mujoco() -> None:
             os.environ.setdefault("MUJOCO_GL", "egl")
 
 
+def _is_from_their_code(error: BaseException) -> bool:
+    """`gymnasium.make` raises a constructor's TypeError again, so look at the first one too."""
+    first = error.__cause__ or error.__context__ or error
+    frames = [frame for one in (error, first) for frame, _ in traceback.walk_tb(one.__traceback__)]
+    packages = {frame.f_globals["__name__"].partition(".")[0] for frame in frames}
+    return not packages <= {"rlcourse", "gymnasium", "numpy"}
+
+
 def _blame_arguments(settings: Settings, error: Exception) -> None:
     """Gymnasium's own code fails only for bad arguments. A learner's bug keeps its traceback."""
-    frames = traceback.walk_tb(error.__traceback__)
-    packages = {frame.f_globals["__name__"].partition(".")[0] for frame, _ in frames}
-    if settings.env_kwargs and packages <= {"rlcourse", "gymnasium", "numpy"}:
+    if settings.env_kwargs and not _is_from_their_code(error):
         said = str(error).partition(" was raised from")[0]
         pairs = " ".join(settings.env_kwargs)
         raise UserError(

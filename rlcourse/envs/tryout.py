@@ -5,8 +5,9 @@ import copy
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -15,15 +16,18 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from rlcourse.envs import registry
-from rlcourse.envs.actions import choice_sizes, random_legal, read_mask
+from rlcourse.envs.actions import choice_sizes, random_legal, read_mask, uneven_masks
 from rlcourse.envs.adapter import Env
 from rlcourse.envs.contract import Contract
 from rlcourse.envs.minigrid_view import OneHotView
+from rlcourse.envs.playing import RandomAgent, play_episode
 from rlcourse.errors import UserError, note
 from rlcourse.settings import Settings
 
 STEPS = 12
 MISSIONS = 20
+SHORTEST_LIMIT = 1_000
+Config = TypeVar("Config", bound=Settings)
 
 
 def try_out(settings: Settings) -> None:
@@ -48,6 +52,25 @@ def try_out(settings: Settings) -> None:
             _mention_masks(second, settings.env)
 
 
+def with_episode_limit(settings: Config, is_given: bool) -> Config:
+    """A short run cuts an endless task's episodes sooner, or scoring them would be most of it."""
+    registered = registry.spec_of(settings.env).max_episode_steps
+    if is_given and registered:
+        note(
+            f"--episode-limit has no effect: {settings.env} is registered with {registered:,}."
+            " --env-kwargs max_episode_steps=N changes that."
+        )
+    shorter = max(SHORTEST_LIMIT, settings.steps // 5)
+    if is_given or registered or shorter >= settings.episode_limit:
+        return settings
+    with _global_generators_kept(), closing(Env(settings)) as env:
+        if not registry.wrappers_of(env.bare, Contract):  # Atari's games, for one, do end
+            return settings
+        for _ in play_episode(env, RandomAgent(env.action_space, 0), 0):
+            pass
+    return replace(settings, episode_limit=shorter) if env.steps == env.cut_at else settings
+
+
 def _another(settings: Settings) -> gym.Env:
     try:
         return registry.make(settings)
@@ -67,7 +90,7 @@ def _trace(env: gym.Env, name: str, other: gym.Env | None = None) -> list[Any]:
     steps, others = _steps(env, name, seed=0), other and _steps(other, name, seed=1_000)
     answers = []
     for _ in range(STEPS):
-        answers.append(copy.deepcopy(next(steps)))
+        answers.append(next(steps))
         if others:
             with _global_generators_kept():  # sharing these changes an episode, but not its rules
                 next(others)
@@ -79,34 +102,44 @@ def _steps(env: gym.Env, name: str, seed: int) -> Iterator[Any]:
     actions.seed(seed)
     for episode in count(seed):
         observation, info = env.reset(seed=episode)
-        yield observation
-        over = False
+        yield _as_arrays(observation)
+        has_masks, over = read_mask(env, observation, info, name) is not None, False
         while not over:
-            mask = read_mask(env, info, name)
+            mask = read_mask(env, observation, info, name)
+            if (mask is not None) != has_masks:
+                raise uneven_masks(name)
             observation, reward, terminated, truncated, info = env.step(random_legal(actions, mask))
             over = terminated or truncated
-            yield observation, reward, over
+            yield _as_arrays((observation, reward, over))
+
+
+def _as_arrays(value: Any) -> Any:
+    """A copy that can be compared, whether it was made of lists, arrays or tensors."""
+    if isinstance(value, dict):
+        return tuple(map(_as_arrays, value.values()))
+    return tuple(map(_as_arrays, value)) if isinstance(value, tuple) else np.asarray(value).copy()
 
 
 def _mention_masks(env: gym.Env, name: str) -> None:
     """A lesson that reads no mask will try illegal actions. That is fine if they only cost."""
-    info = env.reset(seed=0)[1]
-    if (mask := read_mask(env, info, name)) is None:
-        return
     advice = f"{name} has an action mask, which this run does not read. policy_gradient/ppo does."
+    over = True
     for episode in range(STEPS):
-        assert mask is not None
+        if over:
+            observation, info = env.reset(seed=episode)
+        if (mask := read_mask(env, observation, info, name)) is None:
+            return
         parts = np.split(mask, choice_sizes(env.action_space).cumsum()[:-1])
         illegal = np.concatenate([part if part.all() else ~part for part in parts])
         try:
-            *_, terminated, truncated, info = env.step(random_legal(env.action_space, illegal))
+            observation, _, terminated, truncated, info = env.step(
+                random_legal(env.action_space, illegal)
+            )
         except Exception as error:
             if mask.all():
                 raise
             raise UserError(f"{advice} Here an illegal action fails with {error!r}.") from None
-        if terminated or truncated:
-            info = env.reset(seed=episode + 1)[1]
-        mask = read_mask(env, info, name)
+        over = terminated or truncated
     note(advice)
 
 

@@ -14,6 +14,8 @@ from rlcourse.parts.transitions import Transition
 
 LIMIT = np.float32(5)  # standard deviations. Beyond it a feature grows only as its logarithm.
 WIDEST_RANGE = 8  # standard deviations, so that a rare spike is not made huge
+# A reward of more than TOO_LARGE units would not be learned, so the unit grows to make it LARGE.
+TOO_LARGE, LARGE = 1_000, 100
 
 
 class Units:
@@ -21,14 +23,11 @@ class Units:
 
     def __init__(self) -> None:
         self.reward_size = 1.0  # 0 while no reward has been seen
+        self.largest_reward = np.inf  # that needs no new unit
         self.centre: Any = None
         self.stretch: Any = None  # 0 for a feature that has not moved yet
         self.limit: Any = LIMIT
         self._waiting = np.zeros(0, int)  # those features' columns
-
-    @property
-    def waiting(self) -> bool:
-        return not self.reward_size or len(self._waiting) > 0
 
     def observation(self, raw: Any) -> Any:
         """One observation or rows of them, as the agent sees them. ONNX export traces this."""
@@ -56,7 +55,20 @@ class Units:
         """Their mean size, without the zeros. Nothing is subtracted: that would change the task."""
         sizes = np.abs(np.asarray(rewards, float))
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-        self.reward_size = float(sizes.mean()) if sizes.size else 0.0
+        self.set_reward_size(float(sizes.mean()) if sizes.size else 0.0)
+
+    def set_reward_size(self, size: float) -> None:
+        self.reward_size, self.largest_reward = size, TOO_LARGE * size
+
+    def notice_rewards(self, rewards: Any) -> None:
+        """For a step of training with a reward over `largest_reward`: the first, or a jackpot.
+
+        What a replay buffer holds from before a jackpot is then too large, by up to 1% of it each.
+        """
+        if not self.reward_size:
+            self.measure_rewards(rewards)
+        if (largest := float(np.abs(rewards).max())) > self.largest_reward:
+            self.set_reward_size(largest / LARGE)
 
     def measure_features(self, rows: np.ndarray, kept: np.ndarray) -> None:
         """Standardise each column but the `kept` ones. One with two values becomes 0 and 1."""
@@ -103,10 +115,8 @@ class Units:
         self.centre, radius = (low + high) / 2, (high - low) / 2
         self.stretch = 1 / np.where(radius > 0, radius, radius.max() or 1.0)
 
-    def notice(self, rows: np.ndarray, rewards: Any = ()) -> None:
-        """Settle the units that were still waiting for what these steps of training show."""
-        if not self.reward_size:
-            self.measure_rewards(rewards)
+    def notice_features(self, rows: np.ndarray) -> None:
+        """Give a unit to each feature that moves for the first time in these rows of training."""
         if len(columns := self._waiting):
             moved = np.abs(rows[:, columns] - self.centre[columns]).max(0)
             if moved.any():
@@ -114,19 +124,24 @@ class Units:
                 self._find_waiting()
 
     def agree_between_ranks(self) -> None:
-        """Each unit is that of the first rank that has one."""
+        """A feature's unit is that of the first rank that has one, and the reward's the largest."""
         sizes, stretches = zip(*ranks.gather((self.reward_size, self.stretch)), strict=True)
-        self.reward_size = next(filter(None, sizes), 0.0)
+        if max(sizes) > self.reward_size:
+            self.set_reward_size(max(sizes))
         if self.centre is not None:
             for stretch in reversed(stretches):
                 self.stretch = np.where(stretch > 0, stretch, self.stretch)
             self._find_waiting()
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("reward_size", "centre", "stretch", "limit")}
+        return {
+            name: getattr(self, name)
+            for name in ("reward_size", "largest_reward", "centre", "stretch", "limit")
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.reward_size = float(state["reward_size"])
+        self.largest_reward = float(state["largest_reward"])
         if state["centre"] is not None:
             self.centre, self.stretch = (np.array(state[x], float) for x in ("centre", "stretch"))
             self.limit = np.array(state["limit"], np.float32)

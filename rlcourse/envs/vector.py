@@ -43,7 +43,7 @@ class VectorEnv:
         if self._goals:
             self._goals.units = self.units
             if settings.units == "measure":  # a sparse reward's is known, and bounds the values
-                self.units.reward_size = self._goals.reward_size
+                self.units.set_reward_size(self._goals.reward_size)
         self.observation_space, self.action_space = first.observation_space, first.action_space
         self.action_space.seed(int(rng.spawn(1)[0].integers(2**32)))  # for action_space.sample()
         self.rng, self._vector_rewards = rng, settings.vector_rewards
@@ -94,10 +94,11 @@ class VectorEnv:
             history.append(action)
         self._raw = np.array(following, order="C")
         self._require_finite(reward, self._raw)
-        if not self.tally.rewarded:
-            self.tally.rewarded = bool(np.any(reward))
-        if self.units.waiting:
-            self.units.notice(self._raw, reward)
+        if largest := _largest(np.asarray(reward) if self._vector_rewards else reward):
+            self.tally.rewarded = True
+            if largest > self.units.largest_reward:
+                self.units.notice_rewards(reward)
+        self.units.notice_features(self._raw)
         if self.units.reward_size != 1:
             reward = self.units.rewards(reward)
         self.observation = self.units.observation(self._raw)
@@ -116,8 +117,7 @@ class VectorEnv:
 
     def look_again(self) -> None:
         """Bring `observation` up to date with new episodes, or with new units."""
-        if self.units.waiting:
-            self.units.notice(self._raw)
+        self.units.notice_features(self._raw)
         self.observation = self.units.observation(self._raw)
 
     def _require_finite(self, reward: Any, observation: np.ndarray) -> None:
@@ -171,6 +171,10 @@ class VectorEnv:
     def _replay(self, i: int) -> bool:
         observation = self.pool.start(i, self.seeds[i], self.actions[i])
         return observation is not None and np.array_equal(observation, self._raw[i])
+
+
+def _largest(numbers: Any) -> float:
+    return max(map(abs, numbers.ravel().tolist() if isinstance(numbers, np.ndarray) else numbers))
 
 
 def _is_finite(numbers: Any) -> bool:

@@ -5,11 +5,11 @@ import torch
 from torch import Tensor
 
 
-def standardise(advantage: Tensor) -> Tensor:
-    """(A - mean) / (std + 1e-8), with torch's sample std. A lone advantage has none: keep it."""
+def standardise(advantage: Tensor, epsilon: float = 1e-8) -> Tensor:
+    """(A - mean) / (std + epsilon), with torch's sample std. A lone advantage has none: keep it."""
     if advantage.numel() == 1:
         return advantage
-    return (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+    return (advantage - advantage.mean()) / (advantage.std() + epsilon)
 
 
 def clipped_loss(log_prob: Tensor, old_log_prob: Tensor, advantage: Tensor, clip: float) -> Tensor:

@@ -16,6 +16,7 @@ SOLVED, LEARNING, NOT_LEARNING = "solved", "learning", "not learning"
 GUIDE = "docs/not-learning.md"
 
 CHANCE = 0.001  # that noise alone passes for a gain, or for a rise
+ENOUGH_EPISODES = 8  # for a t-test to see a plain gain
 SMALLEST_GAIN = 0.1  # of the standard deviation of the floor's episodes
 ENTROPY_LEFT = 0.05  # of a uniform policy's, for discrete actions
 SMALLEST_STD = 0.02  # of a continuous action, whose range is 2
@@ -25,35 +26,36 @@ AT_BOUND, SHARE_AT_BOUND = 0.98, 0.95
 Rows = Sequence[Mapping[str, float]]
 
 
-def verdict(scores: np.ndarray, floor: np.ndarray, threshold: float | None, updates: int) -> str:
+def verdict(score: float, is_over_floor: bool, threshold: float | None, floor: float) -> str:
     """A threshold that the floor meets too says nothing of learning."""
-    if not updates:
+    if not is_over_floor:
         return NOT_LEARNING
-    if threshold is not None and scores.mean() >= threshold > floor.mean():
-        return SOLVED
-    return LEARNING if is_clearly_above(scores, floor) else NOT_LEARNING
+    return SOLVED if threshold is not None and score >= threshold > floor else LEARNING
 
 
 def is_clearly_above(scores: np.ndarray, others: np.ndarray) -> bool:
-    """By Welch's t-test, and by enough to matter."""
+    """By enough to matter, and by a t-test: Welch's, or a paired one on the episodes in common."""
+    shared = min(len(scores), len(others))
+    gaps = scores[:shared] - others[:shared]
     gain = scores.mean() - others.mean()
     rounding = 1e-6 * max(abs(scores.mean()), abs(others.mean()))
     if gain <= max(rounding, SMALLEST_GAIN * others.std()):
         return False
     samples = [x for x in (scores, others) if np.ptp(x) > rounding]
-    variances = [x.var(ddof=1) / len(x) for x in samples]  # of each mean
-    if not samples:
+    if not samples or (gaps.min() > rounding > np.ptp(gaps) and shared >= ENOUGH_EPISODES):
         return True
+    variances = [x.var(ddof=1) / len(x) for x in samples]  # of each mean
     spread = sum(v**2 / (len(x) - 1) for v, x in zip(variances, samples, strict=True))
-    freedom = sum(variances) ** 2 / spread
-    return _is_significant(gain / math.sqrt(sum(variances)), freedom)
+    if _is_significant(gain / math.sqrt(sum(variances)), sum(variances) ** 2 / spread):
+        return True
+    varies = np.ptp(gaps) > rounding
+    return varies and _is_significant(gaps.mean() / gaps.std(ddof=1) * shared**0.5, shared - 1)
 
 
 def _is_significant(t: float, freedom: float) -> bool:
-    """A long task may afford two or three episodes, and for so few the t-test refuses anything."""
     from scipy.special import stdtr  # slow to import, and a run with a reference never needs it
 
-    return bool(stdtr(max(freedom, 4), -t) < CHANCE)
+    return bool(stdtr(freedom, -t) < CHANCE)
 
 
 @dataclass(frozen=True)

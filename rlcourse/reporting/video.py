@@ -47,7 +47,8 @@ def save_gif(settings: Settings, agent: Any, units: Units, path: Path) -> bool:
         ):
             frames, seconds_each = _film(settings, env, agent)
     except Exception as error:
-        note(f"no GIF: rendering {settings.env} failed with {error!r}")
+        said = error if isinstance(error, UserError) else f"rendering failed with {error!r}"
+        note(f"no GIF of {settings.env}: {said}")
         return False
     with write_atomically(path) as file:
         timing = {"duration": max(20, round(1000 * seconds_each)), "loop": 0}

@@ -57,6 +57,8 @@ def with_added_settings(config: dict[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {"units": "keep"}
     if config.get("lesson") == "policy_gradient/ppo":
         added["masks"] = config.get("env") in WITHOUT_MASKS
+    if config.get("lesson") in ("policy_gradient/ppo", "policy_gradient/recurrent_ppo"):
+        added["advantage_epsilon"] = 1e-8
     return config | {name: value for name, value in added.items() if name not in config}
 
 

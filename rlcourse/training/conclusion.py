@@ -58,6 +58,8 @@ def finish_run(lesson: Lesson, run: Run) -> None:
             best_scores = _finite(run, run.evaluator.final_scores(run.agent))
     floor = _finite(run, run.evaluator.floor_scores())
     sampled, tally = _sampled_scores(run), run.tally
+    judged = not _reference(lesson, run.settings, run.origin)
+    is_over_floor = judged and _is_over_floor(run, scores, floor)
     if ranks.rank > 0:
         return
     run.evaluator.save_gif(run.agent, run.folder / "policy.gif")
@@ -77,17 +79,32 @@ def finish_run(lesson: Lesson, run: Run) -> None:
     }
     if sampled is not None:
         results["sampled_score"] = float(sampled.mean())
-    if not _reference(lesson, run.settings, run.origin):
+    if judged:
         threshold = results["threshold"] = run.evaluator.threshold()
-        results["verdict"] = diagnosis.verdict(scores, floor, threshold, run.updates)
+        results["verdict"] = diagnosis.verdict(
+            results["score"], is_over_floor, threshold, results["floor"]
+        )
         results["causes"] = {}
         if results["verdict"] == diagnosis.NOT_LEARNING:
-            training = run.rows, run.updates, tally
-            final = never_finishes, *_actions(run), scores, best_scores, sampled, floor
-            results["causes"] = diagnosis.causes(diagnosis.Evidence(*training, *final))
-        elif tally.cut == tally.episodes:
+            action_space, actions = _actions(run)
+            evidence = diagnosis.Evidence(
+                rows=run.rows,
+                updates=run.updates,
+                tally=tally,
+                never_finishes=never_finishes,
+                action_space=action_space,
+                actions=actions,
+                scores=scores,
+                best_scores=best_scores,
+                sampled_scores=sampled,
+                floor=floor,
+            )
+            results["causes"] = diagnosis.causes(evidence)
+        elif never_finishes:
             limit = f"--episode-limit, {run.settings.episode_limit:,} steps"
-            note(f"no episode finished in training. Scores are of episodes up to {limit}.")
+            note(f"no episode finished: the score is of episodes that were cut at {limit}")
+        elif not tally.episodes:
+            note("no episode finished in training")
     about = f"the last agent, on {len(scores)} fresh episodes, std {number(scores.std(), 3)}"
     shows_sampled = sampled is not None and _is_much_better(sampled, scores, results["floor"])
     made_by = {"settings": run.settings_record, "code": run.code, "from": run.origin}
@@ -143,6 +160,17 @@ def play(run: Run, gif: Path | None) -> None:
 
 def _reference(lesson: Lesson, settings: Settings, origin: Any) -> reference.Reference | None:
     return None if origin else reference.matching(lesson, asdict(settings))
+
+
+def _is_over_floor(run: Run, scores: np.ndarray, floor: np.ndarray) -> bool:
+    """Where the final episodes leave it open, more are played. They count for this alone."""
+    if not run.updates or scores.mean() <= floor.mean():
+        return False
+    evaluator = run.evaluator
+    may_be_luck = not np.ptp(scores) and len(scores) < diagnosis.ENOUGH_EPISODES
+    if evaluator.floor_agent and (may_be_luck or not diagnosis.is_clearly_above(scores, floor)):
+        scores, floor = map(evaluator.second_look, (run.agent, evaluator.floor_agent))
+    return diagnosis.is_clearly_above(scores, floor)
 
 
 def _actions(run: Run) -> tuple[Any, np.ndarray]:

@@ -13,11 +13,13 @@ from rlcourse.envs.playing import Player, episode_seeds, play_episode
 from rlcourse.envs.units import Units
 from rlcourse.parts.transitions import Transition
 from rlcourse.reporting import video
+from rlcourse.reporting.diagnosis import ENOUGH_EPISODES
 from rlcourse.settings import Settings
 from rlcourse.training import floor
 
 # Where the settings name no number of episodes, an allowance of steps decides it.
 MOST_EPISODES = {"selection": 20, "final": 2_000}
+SECOND_LOOK_STEPS = 5_000
 STEPS_PER_RESET = 10  # what starting an episode is charged
 
 
@@ -37,6 +39,7 @@ class Evaluator:
         self.units = Units()
         self.envs: list[Env] = []
         self.spent = 0.0  # of the allowance, by the evaluations so far
+        self.floor_agent: Any = None  # once `floor_scores` has chosen a player
         self.finished = 0  # episodes that were not cut at --episode-limit
         self._steps = 0  # that this rank has played
 
@@ -97,7 +100,9 @@ class Evaluator:
         """The final scores of the best agent that has learned nothing."""
         agents = floor.trivial_agents(self.first_env().action_space, self.settings.seed)
         if self.settings.final_episodes:
-            return floor.floor_scores(agents, self.scores, self.final_seeds(), self.settings)
+            found = floor.best_of(agents, self.scores, self.final_seeds(), self.settings)
+            self.floor_agent, scores = found
+            return scores
         steps, seeds = allowance(self.settings) / 2, self.final_seeds()
         at_random = self.scores_within(steps / 2, agents[0], seeds)
         constants, share = agents[1:], steps / 2 / (len(agents) - 1)
@@ -105,8 +110,16 @@ class Evaluator:
             trials = [self.scores_within(share, one, seeds[-100:], 1).mean() for one in constants]
         else:
             trials = [self.trial(one, seeds[-1], share)[0] for one in constants]
-        constant = self.scores_within(steps / 2, constants[int(np.argmax(trials))], seeds)
-        return max(at_random, constant, key=np.mean)
+        constant = constants[int(np.argmax(trials))]
+        held = self.scores_within(steps / 2, constant, seeds)
+        self.floor_agent = constant if held.mean() > at_random.mean() else agents[0]
+        return held if self.floor_agent is constant else at_random
+
+    def second_look(self, agent: Any) -> np.ndarray:
+        """More of the final episodes than a short run's allowance, or a long task's, pays for."""
+        seeds = episode_seeds(self.settings, "final", MOST_EPISODES["final"])
+        steps = max(allowance(self.settings), SECOND_LOOK_STEPS)
+        return self.scores_within(steps, agent, seeds, fewest=ENOUGH_EPISODES)
 
     def scores_within(
         self, steps: float, agent: Any, seeds: list[int], fewest: int = 2

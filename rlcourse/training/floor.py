@@ -1,5 +1,6 @@
 """The floor: the best score that needs no learning, from random actions or from a constant one."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -44,6 +45,8 @@ def trivial_agents(actions: Any, seed: int) -> list[Any]:
         constants: Any = np.unique(
             np.linspace(0, actions.n - 1, MOST_CONSTANTS).round().astype(int)
         )
+    elif isinstance(actions, MultiDiscrete) and math.prod(actions.nvec.tolist()) <= MOST_CONSTANTS:
+        constants = np.array(list(np.ndindex(*actions.nvec)))
     elif isinstance(actions, MultiDiscrete):
         levels = np.linspace(0, actions.nvec - 1, MOST_CONSTANTS).round().astype(int)
         constants = np.unique(levels, axis=0)
@@ -52,13 +55,13 @@ def trivial_agents(actions: Any, seed: int) -> list[Any]:
     return [RandomAgent(actions, seed), *(ConstantAgent(x, actions) for x in constants)]
 
 
-def floor_scores(
+def best_of(
     agents: list[Any],
     scores: Callable[[Any, list[int]], np.ndarray],
     seeds: list[int],
     settings: Settings,
-) -> np.ndarray:
-    """The best agent's scores on the seeds, or on the first few if its episodes are long."""
+) -> tuple[Any, np.ndarray]:
+    """The best agent, and its scores on the seeds, or on the first few if its episodes are long."""
     trial = seeds[: max(1, min(TRIAL_EPISODES, len(seeds) // 4))]
     counted = list(map(_Counted, agents))
     first_scores = [scores(agent, trial) for agent in counted]
@@ -67,4 +70,5 @@ def floor_scores(
     budget = max(STEPS_PER_ENV * settings.evaluation_envs, settings.steps / 20)
     affordable = int(budget / max(1, episode_length))
     rest = seeds[len(trial) : affordable]
-    return np.concatenate([first_scores[winner], scores(agents[winner], rest) if rest else []])
+    later = scores(agents[winner], rest) if rest else np.zeros(0)
+    return agents[winner], np.concatenate([first_scores[winner], later])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from rlcourse import ram, ranks
-from rlcourse.envs.tryout import try_out
+from rlcourse.envs.tryout import try_out, with_episode_limit
 from rlcourse.errors import UserError, command
 from rlcourse.lesson import Lesson
 from rlcourse.reporting import video
@@ -57,20 +57,22 @@ class Launcher(Generic[Config]):
         elif job.watch:
             raise UserError("--watch goes with --play DIR")
         elif job.from_:
-            self.begin(job, self.take_over(job.from_, job, typed, changes))
+            self.begin(
+                job, self.take_over(job.from_, job, typed, changes), "episode_limit" in given
+            )
         elif job.best:
             raise UserError("--best goes with --play DIR or --from DIR")
         else:
             preset = preset_name(self.lesson, job.preset, "env" in given)
             self.settings_from = f"preset {preset}" if preset else "general settings"
-            self.begin(job, typed)
+            self.begin(job, typed, "episode_limit" in given)
 
     def saved_settings(self, folder: Path, changes: dict[str, Any]) -> Config:
         return saved_agents.saved_settings(
             folder, self.lesson, self.config_class, changes.get("env")
         )
 
-    def begin(self, job: Job, settings: Config) -> None:
+    def begin(self, job: Job, settings: Config, limit_is_given: bool) -> None:
         settings.validate()
         if job.label is not None:
             if (
@@ -81,7 +83,7 @@ class Launcher(Generic[Config]):
             self.about["label"] = job.label
         settings = settings.as_baseline() if settings.baseline else settings
         try_out(settings)
-        settings = hardware.settle(settings)
+        settings = hardware.settle(with_episode_limit(settings, limit_is_given))
         hardware.require_room_for_updates(settings)
         if job.out and ranks.rank == 0:
             run_folder.refuse_if_taken(job.out)

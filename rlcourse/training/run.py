@@ -221,7 +221,7 @@ class Run:
         if not self.origin and self.settings.units == "measure":
             survey.measure(self.settings, self.units)
         elif self.origin and self.origin["env"] != self.settings.env:
-            survey.measure(self.settings, self.units, rewards_only=True)
+            survey.adapt(self.settings, self.units)
         self._take_units(ranks.from_first({"units": self.units.state_dict()}))
 
     def _take_units(self, saved: dict[str, Any]) -> None:

@@ -6,13 +6,14 @@ import pytest
 
 import rlcourse
 from rlcourse.commands.onnx import save_onnx
+from rlcourse.envs.adapter import Env
 from rlcourse.envs.vector import VectorEnv
 from tests.deployment.loops import FromFile
 from tests.harness import metrics, module, python, summary
 
 ROUNDS = 6
 BRIEF = ("--evaluations", 2, "--final-episodes", 30, "--out", "run")
-STEPS = {"dqn": 2_500, "ppo": 8_192, "robotic": 1_200}
+STEPS = {"dqn": 3_000, "ppo": 8_192, "robotic": 1_200}
 
 
 def env_of(name):
@@ -41,8 +42,11 @@ def trained(main, tmp_path, lesson, name, *flags):
         ("sac", "AtLeast", ["both bounds", "ppo"]),
         ("dqn", "Switchboard", ["65,536", "ppo"]),
         ("dqn", "Forbidding", ["action mask", "ppo"]),
-        ("a2c", "ForbiddingByMethod", ["action mask", "ppo"]),
+        ("a2c", "ForbiddingByProperty", ["action mask", "ppo"]),
         ("ppo", "Stalemate", ["no legal action"]),
+        ("ppo", "LateMask", ["only some of the time"]),
+        ("dqn", "EarlyMask", ["only some of the time"]),
+        ("dqn", "RunningPole", ["NormalizeReward"]),
         ("dqn", "Exclusive", ["several instances", "port 5000"]),
         ("dqn", "Entangled", ["interfere"]),
         ("dqn", "RunningReward", ["NormalizeReward", "Remove it"]),
@@ -61,8 +65,19 @@ def test_a_fault_is_named_before_anything_is_written(main, tmp_path, lesson, nam
 @pytest.mark.parametrize(
     ("lesson", "name"),
     [
-        *(("dqn", x) for x in ("BoxedReward", "Tiles", "Layers", "Split", "GlobalDice")),
-        *(("ppo", x) for x in ("Tiles", "Split")),
+        *(
+            ("dqn", x)
+            for x in (
+                "BoxedReward",
+                "Tiles",
+                "Layers",
+                "Split",
+                "GlobalDice",
+                "Tensors",
+                "Timestamps",
+            )
+        ),
+        *(("ppo", x) for x in ("Tiles", "LooseLayers", "Split")),
     ],
 )
 def test_a_peculiar_environment_is_learned(main, tmp_path, lesson, name):
@@ -90,12 +105,12 @@ def test_a_mask_that_is_only_advice_is_mentioned(main, tmp_path):
     assert score == ROUNDS and "policy_gradient/ppo does" in output
 
 
-@pytest.mark.parametrize("name", ["Forbidding", "ForbiddingByMethod", "ForbiddingInParts"])
+@pytest.mark.parametrize("name", [f"Forbidding{x}" for x in ("", "ByMethod", "InParts", "InView")])
 def test_ppo_honours_a_mask_wherever_it_acts(main, tmp_path, name):
     assert trained(main, tmp_path, "ppo", name)[0] == ROUNDS  # an illegal action would raise
     assert float(metrics(tmp_path / "run")[0]["entropy"]) < 0.75 * np.log(2)
     policies = [rlcourse.load(tmp_path / "run")]
-    if name == "Forbidding":
+    if name in ("Forbidding", "ForbiddingInView"):
         save_onnx(tmp_path / "run", tmp_path / "policy.onnx", False, None, None)
         policies.append(FromFile(tmp_path / "policy.onnx"))
     env = gym.make(f"{name}-v0", disable_env_checker=True)
@@ -104,7 +119,8 @@ def test_ppo_honours_a_mask_wherever_it_acts(main, tmp_path, name):
             policy.reset()
             observation, info = env.reset(seed=seed)
             mask = info.get("action_mask", env.unwrapped.legal())
-            assert env.step(policy(observation, action_mask=mask))[1] == 1
+            keywords = {} if name == "ForbiddingInView" else {"action_mask": mask}
+            assert env.step(policy(observation, **keywords))[1] == 1
 
 
 @pytest.mark.parametrize("flags", [(), ("--workers", 2), ("--env-kwargs", "fails=True")])
@@ -123,8 +139,21 @@ def test_every_environment_is_closed(main, tmp_path, monkeypatch, flags):
 
 
 def test_a_goal_task_is_not_asked_about_goals_before_it_is_reset(main, tmp_path):
-    score = trained(main, tmp_path, "robotic", "Walk", "--warmup", 100, "--hidden", 32)[0]
-    assert score > 0.7 > summary(tmp_path / "run")["floor"]
+    score = trained(
+        main, tmp_path, "robotic", "Walk", "--warmup", 100, "--hidden", 32, "--tau", 1, "--lr", 0.01
+    )[0]
+    assert score == 1 and summary(tmp_path / "run")["verdict"] == "learning"
+
+
+def test_a_bug_in_a_constructor_keeps_its_traceback(main):
+    with pytest.raises(TypeError, match="prot"):
+        main("dqn", *env_of("Typo"))
+
+
+def test_a_goal_tasks_further_parts_join_its_state():
+    env = Env(module("robotic", "config").Config(env="awkward_envs:Lidar-v0"))
+    here, *lidar = env.reset(0)[env.goals.state]
+    assert lidar == [7, 8] and env.reset(0)[env.goals.achieved] == here
 
 
 def test_hindsight_gives_compute_reward_each_steps_own_info():

@@ -35,11 +35,11 @@ def column(steps, name):
 
 
 @pytest.mark.parametrize("units", ODD_UNITS)
-@pytest.mark.parametrize("env", ["Dial", "LateRiser"])
+@pytest.mark.parametrize("env", ["Dial", "LateRiser", "Jackpot"])
 def test_the_agent_is_shown_the_same_in_any_units(env, units):
     (_, plain), (envs, odd) = shown(env, 800), shown(env, 800, **units)
     for name in ("observation", "reward", "next_observation"):
-        np.testing.assert_allclose(column(odd, name), column(plain, name), atol=1e-5)
+        np.testing.assert_allclose(column(odd, name), column(plain, name), rtol=1e-6, atol=1e-5)
     assert column(odd, "observation").dtype == np.float32
     assert np.mean(envs.recent_scores) / units["pay"] == pytest.approx(4, abs=1)
 
@@ -55,6 +55,15 @@ def test_what_random_play_never_saw_takes_its_unit_from_its_first_move():
     steps = shown("LateRiser", 800, **ODD_UNITS[0])[1]
     assert column(steps, "next_observation")[:, -1].tolist() == [0] * 599 + [1] * 201
     assert set(column(steps, "reward")[:599]) == {0} and set(column(steps, "reward")) == {0, 1}
+
+
+def test_a_jackpot_that_dwarfs_the_unit_enlarges_it():
+    rewards = column(shown("Jackpot", 800)[1], "reward")
+    assert rewards[0] == pytest.approx(-1) and rewards.max() == pytest.approx(100)
+
+
+def test_what_an_ending_pays_counts_even_if_episodes_are_long():
+    assert 0.3 < shown("Payday", 0)[0].units.reward_size < 1
 
 
 @pytest.mark.parametrize("seed", range(5))

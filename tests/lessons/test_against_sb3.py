@@ -3,8 +3,6 @@
 These need the benchmark extra. The losses are read from that library's own `train`.
 """
 
-from dataclasses import replace
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -13,13 +11,13 @@ from torch import nn
 
 from rlcourse.envs.adapter import Env
 from rlcourse.parts.transitions import Batch
-from tests.harness import module
+from tests.harness import module, own_settings
 
 sb3 = pytest.importorskip("stable_baselines3")
 
 
 def make_agent(name, **settings):
-    config = replace(module(name, "main").Config(), device="cpu", **settings)
+    config = own_settings(name, device="cpu", **settings)
     env, rng = Env(config), np.random.default_rng(0)
     return module(name, "agent").Agent(env.observation_space, env.action_space, config, rng)
 

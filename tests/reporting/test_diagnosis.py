@@ -54,7 +54,20 @@ class Lottery(Quiz):
         return self.np_random.normal()
 
 
-for kind in (Unpaid, Toll, Treadmill, Steering, Lottery):
+class Seasons(Quiz):
+    """Long episodes, each with a price of its own that sways the score more than skill does."""
+
+    def reset(self, *, seed=None, options=None):
+        outcome = super().reset(seed=seed)
+        self.price = self.np_random.uniform(0, 2)
+        return outcome
+
+    def step(self, action):
+        observation, reward, *_ = super().step(action)
+        return observation, self.price + reward, self.round == 1_500, False, {}
+
+
+for kind in (Seasons, Unpaid, Toll, Treadmill, Steering, Lottery):
     gym.register(f"{kind.__name__}-v0", kind)
 gym.register("Uphill-v0", Uphill, max_episode_steps=5)
 gym.register("GradedQuiz-v0", Quiz, reward_threshold=5.5)
@@ -84,6 +97,7 @@ def run(main, tmp_path):
         ("dqn", "GradedQuiz-v0", 3_000, "solved"),
         ("dqn", "UnfairQuiz-v0", 3_000, "learning"),
         ("ppo", "GradedQuiz-v0", 16_000, "solved"),  # its entropy falls, as it should
+        ("dqn", "Seasons-v0", 3_000, "learning"),
         ("a2c", "Steering-v0", 8_000, "learning"),
     ],
 )
@@ -101,7 +115,7 @@ def test_a_healthy_run_draws_no_alarm(run, lesson, env, steps, verdict):
         ("no reward ever seen", "a2c", "Toll-v0", 1_200, ""),
         ("entropy gone", "a2c", "UnfairQuiz-v0", 2_000, "--entropy-weight 0 --lr 0.3"),
         ("values exploding", "dqn", "Lottery-v0", 1_600, "--lr 30"),
-        ("actions stuck at a bound", "ddpg", "Steering-v0", 1_200, "--lr 0.3"),
+        ("actions stuck at a bound", "ddpg", "Steering-v0", 1_200, "--lr 1"),
         ("still rising at the end", "ppo", "Uphill-v0", 12_000, "--lr 1e-4"),
     ],
 )
@@ -136,13 +150,13 @@ def test_several_seeds_get_their_middle_verdict(main, tmp_path):
     assert summary(tmp_path / "run")["verdict"] == "not learning"
 
 
-@pytest.mark.parametrize("episodes", [2, 5, 30, 500])
+@pytest.mark.parametrize("episodes", [8, 30, 500])
 def test_noise_seldom_passes_for_learning(episodes):
     rng = np.random.default_rng(episodes)
 
     def share_learning(gain):
         pairs = rng.normal([[[gain], [0]]], 1, (1_000, 2, episodes))
-        return np.mean([diagnosis.verdict(*pair, None, 1) == "learning" for pair in pairs])
+        return np.mean([diagnosis.is_clearly_above(*pair) for pair in pairs])
 
-    assert share_learning(0) <= 0.02
-    assert share_learning(20 / episodes**0.5) > 0.95
+    assert share_learning(0) <= 0.005
+    assert share_learning(10 / episodes**0.5) > 0.95

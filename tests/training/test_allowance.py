@@ -45,6 +45,12 @@ def test_evaluation_takes_a_bounded_number_of_steps(main, tmp_path, monkeypatch,
     assert len(metrics(tmp_path / "run")) == 20 and (len(steps) == 20) == (whole <= 1_000)
 
 
+@pytest.mark.parametrize(("length", "score"), [(None, 1_000), (2_500, 2_500)])
+def test_a_short_run_cuts_only_endless_episodes_sooner(main, tmp_path, length, score):
+    assert main(*RUN, "--steps", 2_400, "--env-kwargs", f"length={length}").code == 0
+    assert summary(tmp_path / "run")["score"] == score
+
+
 def test_a_number_of_episodes_that_is_asked_for_is_played(main):
     flags = ("--env-kwargs", "length=2000", "--final-episodes", 17, "--evaluations", 1)
     assert "on 17 fresh episodes" in main(*RUN, *flags).output
