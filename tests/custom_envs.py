@@ -91,8 +91,13 @@ class Buggy(Count):
         return 1 / 0
 
 
+def is_in_run(seed):
+    """The try-out and the survey of units use small seeds."""
+    return seed is None or seed > 10_000
+
+
 class Signalling(gym.Wrapper):
-    """CartPole, which sends its own process $SIGNAL on its $SIGNAL_AT-th step."""
+    """CartPole, which sends its own process $SIGNAL on its $SIGNAL_AT-th step of training."""
 
     metadata = {"render_modes": []}  # noqa: RUF012
 
@@ -100,8 +105,12 @@ class Signalling(gym.Wrapper):
         super().__init__(gym.make("CartPole-v1").unwrapped)
         self.left = int(os.environ.get("SIGNAL_AT", -1))
 
+    def reset(self, *, seed=None, options=None):
+        self.counts = is_in_run(seed)
+        return super().reset(seed=seed)
+
     def step(self, action):
-        self.left -= 1
+        self.left -= self.counts
         if self.left == 0:
             signal.raise_signal(getattr(signal, os.environ["SIGNAL"]))
         return super().step(action)
@@ -171,20 +180,20 @@ class Point(gym.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.at, self.goal = self.np_random.uniform(-1, 1, (2, 2))
-        self.steps = 0
+        self.steps, self.counts = 0, is_in_run(seed)
         return self.observe(), {}
 
     def step(self, action):
         assert self.action_space.contains(action)
         self.last_action = action
-        self.steps, self.total = self.steps + 1, self.total + 1
+        self.steps, self.total = self.steps + 1, self.total + self.counts
         if str(self.total) == self.habits.get("SIGNAL_AT"):
             signal.raise_signal(getattr(signal, os.environ["SIGNAL"]))
         if str(self.total) == self.habits.get("RAISE_AT"):
             raise RuntimeError("the simulator broke")
         self.at = (self.at + (action - [2.5, 1]) / 8).clip(-3, 3)
         reward = self.compute_reward(self.at, self.goal, {"radius": 0.2})
-        can_end = self.total > int(self.habits.get("ENDLESS", 0))
+        can_end = not self.counts or self.total > int(self.habits.get("ENDLESS", 0))
         terminated = can_end and self.ends_at_goal and reward == self.bonus
         return self.observe(), reward, terminated, can_end and self.steps >= 12, {}
 

@@ -89,9 +89,9 @@ class Actions:
 
 def _refusal(actions: gym.Space, settings: Settings, advice: str) -> UserError:
     needs = {
-        "discrete": "discrete actions",
+        "discrete": "Discrete actions",
         "continuous": "continuous actions with finite bounds",
-        "either": "discrete or continuous actions",
+        "either": "Discrete or continuous actions",
     }[settings.actions]
     return UserError(
         f"this lesson needs {needs}, and {settings.env} has {describe(actions)}. {advice}"

@@ -75,7 +75,7 @@ class Evidence:
 def causes(run: Evidence) -> dict[str, str]:
     """Each cause that the run shows signs of, with those signs. The likeliest comes first."""
     if not run.updates:
-        return {"no update": "training ended before its first update. Raise --steps."}
+        return {"no update": "the run made no update, so it has learned nothing. Raise --steps."}
     finders = (_episodes, _rewards, _values, _entropy, _bounds, _other_agents, _trend)
     return dict(cause for find in finders for cause in find(run))
 

@@ -159,7 +159,7 @@ def read_curve(folder: Path) -> tuple[list[float], list[float]]:
         raise UserError(f"{path} must start with a comma-separated header that has step and score")
     points = []
     for number, row in rows[1:]:
-        if len(row) == len(header) and not row[header.index("score")].strip():
+        if len(row) == len(header) > 2 and not row[header.index("score")].strip():
             continue
         try:
             step, score = (float(row[header.index(name)]) for name in ("step", "score"))

@@ -198,6 +198,7 @@ def test_names_are_drawn_as_text_and_a_reference_only_on_its_own_task(tmp_path):
     ("text", "message"),
     [
         ("\ufeffStep, score\r\n\r\n20,5\r\n10,0\r\n,\r\n", None),
+        ("step,score,loss\n10,0,1\n15,,1\n20,5,1\n", None),
         ("step;score\n10;0,5\n", "comma-separated"),
         ("step,score\n10,\n", "line 2"),
         ("step,score\n10,0,5\n", "line 2"),

@@ -187,8 +187,8 @@ def test_switches_and_other_tasks_run(name, flags, main, tmp_path):
     [
         ("dqn", "--env deep-sea-treasure-v0", "Use DQN/multi_objective"),
         ("multi_objective", "--env CartPole-v1", "no `reward_space`"),
-        ("multi_objective", "--env mo-mountaincarcontinuous-v0", "needs discrete actions"),
-        ("r2d1", "--env Pendulum-v1", "needs discrete actions"),
+        ("multi_objective", "--env mo-mountaincarcontinuous-v0", "needs Discrete actions"),
+        ("r2d1", "--env Pendulum-v1", "needs Discrete actions"),
         ("r2d1", "--env custom_envs:Image-v0", "flatten to a vector"),
         ("r2d1", "--burn-in 9", "twice --burn-in"),
         ("discrete_sac", "--env custom_envs:Grey-v0", "square images"),

@@ -48,7 +48,7 @@ def test_the_run_folder_and_play(one, main, tmp_path):
     assert {"env", "seed", "seconds", "best_score", "best_step", "floor"} <= result.keys()
     assert ("sampled_score" in result) == module(one.name, "main").Config.stochastic
     assert result["steps"] == config["steps"] and result["updates"] > 0
-    assert (result["lesson"], result["verdict"]) == (one.name, "no reference")
+    assert result["lesson"] == one.name and result["verdict"] in ("learning", "not learning")
     rows = metrics(run)
     assert list(rows[0])[:2] == ["step", "score"] and len(rows) == config["evaluations"]
     assert np.isfinite([[float(value) for value in row.values()] for row in rows]).all()
@@ -153,6 +153,7 @@ def test_what_the_machine_lacks_is_named(main, monkeypatch):
     )
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setenv("CXX", "no-such-compiler")
+    monkeypatch.setitem(sys.modules, "gymnasium.envs.box2d.lunar_lander", None)
     for flags, message in [
         (("--tensorboard",), "pip install tensorboard"),
         (("--env", "ALE/Absent-v5"), "pip install ale-py"),

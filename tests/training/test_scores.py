@@ -120,7 +120,7 @@ def test_a_final_score_that_is_nan_is_an_error(main, monkeypatch, tmp_path):
 
 
 def test_seeds_that_make_no_update_say_so(main):
-    assert "no update" in main(DQN, *SMOKE, "--steps", 50, "--seeds", 2).output
+    assert "No update" in main(DQN, *SMOKE, "--steps", 50, "--seeds", 2).output
 
 
 def test_scores_are_written_as_people_write_them():
