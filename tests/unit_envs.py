@@ -121,6 +121,14 @@ class Jackpot(LateRiser):
         return observation, reward - 1e-6 * self.pay, *rest
 
 
+class Raffle(Dial):
+    """About one step in five hundred pays a million times the usual."""
+
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, reward * (1e6 if self.np_random.random() < 0.004 else 1), *rest
+
+
 class Payday(Dial):
     """A fee at each step, and the earnings only when a long episode ends."""
 
@@ -130,5 +138,5 @@ class Payday(Dial):
 
 
 gym.register("Payday-v0", Payday)
-for kind in (Dial, Screen, TwoDials, Ruler, LateRiser, Jackpot):
+for kind in (Dial, Screen, TwoDials, Ruler, LateRiser, Jackpot, Raffle):
     gym.register(f"{kind.__name__}-v0", kind, max_episode_steps=STEPS)

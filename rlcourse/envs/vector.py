@@ -112,12 +112,12 @@ class VectorEnv:
             self.recent_scores.append(score)
             self._raw[i] = self._start(i)
         if scores:
+            self.units.notice_features(self._raw)
             self.look_again()
         return reward, following, terminated, truncated
 
     def look_again(self) -> None:
         """Bring `observation` up to date with new episodes, or with new units."""
-        self.units.notice_features(self._raw)
         self.observation = self.units.observation(self._raw)
 
     def _require_finite(self, reward: Any, observation: np.ndarray) -> None:

@@ -67,7 +67,7 @@ def play(policy, env, settings, tell_reward=False):
             action = policy(observation, **keywords, **({"reward": reward} if tell_reward else {}))
             observation, reward, terminated, truncated, info = env.step(action)
             total, done = total + np.sum(reward), terminated or truncated
-        scores.append(info["is_success"] if settings.goals else total)
+        scores.append(info.get("is_success", reward == 0) if settings.goals else total)
         first = first or actions.copy()
     return np.mean(scores), np.array(first)
 

@@ -13,6 +13,7 @@ from tests.harness import TRAINING, case, summary
 from tests.storage.test_migrations import unpack
 
 PLAYERS = [one for one in TRAINING if one.folder.name != "video_prediction"]
+FAR_UNITS = {"offset": 1e9, "pay": 1e3, "continuous": True}
 VARIANTS = {
     "rescale": ("dqn", {"rescale": True, "env": "Acrobot-v1"}),
     "cells": ("dqn", {"env": "space_envs:EchoDiscreteToDiscrete-v0"}),
@@ -37,9 +38,14 @@ VARIANTS = {
     "repeat-frames": ("dreamer", {"env": "space_envs:EchoImageToBox-v0", "action_repeat": 2}),
     "unconditioned": ("multi_objective", {"baseline": True}),
     "objects": ("robotic", {"env": "PandaPush-v3"}),
+    "units": ("sac", {"env": "unit_envs:Dial-v0", "env_kwargs": FAR_UNITS}),
+    "goal-units": ("robotic", {"env": "awkward_envs:Ditch-v0"}),
+    "parts": ("recurrent_ppo", {"env": "awkward_envs:Split-v0"}),
+    "combinations": ("r2d1", {"env": "space_envs:EchoBoxToMultiDiscrete-v0"}),
+    "buttons": ("dqn", {"env": "space_envs:EchoBoxToMultiBinary-v0"}),
     "doubles": ("ppo", {"env": "InvertedPendulum-v5"}),
 }
-QUICK = ("nested",)
+QUICK = ("nested", "units")
 
 
 def check(one, settings, folder, needs_make_env):

@@ -47,6 +47,27 @@ def tracked(folder):
         return {name: arrays(thing) for name, thing in things.items()}
 
 
+def test_ranks_agree_on_units_that_only_training_shows(tmp_path):
+    task = ("--env", "unit_envs:LateRiser-v0", "--env-kwargs", "continuous=True", "asleep=500")
+    flags = (
+        "--preset",
+        "smoke",
+        "--steps",
+        2_400,
+        "--num-envs",
+        2,
+        "--ranks",
+        2,
+        "--out",
+        tmp_path,
+    )
+    python(find("ppo").folder / "main.py", *task, *flags)
+    with checkpoint.load(tmp_path) as first, checkpoint.load(tmp_path / "rank_1") as second:
+        assert first["units"]["reward_size"] == second["units"]["reward_size"] > 0
+        assert list(first["units"]["stretch"]) == list(second["units"]["stretch"])
+        assert all(first["units"]["stretch"])
+
+
 def alive(processes):
     def running(process):
         with contextlib.suppress(psutil.NoSuchProcess):

@@ -268,3 +268,24 @@ def test_seeds_stop_with_their_parent_and_resume(how, main, tmp_path):
     assert metrics(tmp_path / "both/seed_5") != metrics(tmp_path / "alone")
     assert len(summary(tmp_path / "both")["scores"]) == 2
     assert (tmp_path / "both/curve.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("lesson", "env"), [("dqn", "unit_envs:Raffle"), ("ppo", "awkward_envs:Forbidding")]
+)
+def test_units_and_masks_resume_exactly(lesson, env, main, monkeypatch, tmp_path):
+    flags = ("--preset", "smoke", "--env", f"{env}-v0", "--steps", 1_100)
+    main(lesson, *flags, "--out", "whole")
+    steps = Run.steps
+
+    def interrupted(run):
+        for step in steps(run):
+            if step in (400, 800):
+                signal.raise_signal(signal.SIGINT)
+            yield step
+
+    monkeypatch.setattr(Run, "steps", interrupted)
+    codes = [main(lesson, *flags, "--out", "run").code]
+    codes += [main(lesson, "--resume", "run").code for _ in range(2)]
+    assert codes == [130, 130, 0]
+    assert_same_run(tmp_path / "run", tmp_path / "whole")
