@@ -27,11 +27,11 @@ class Config(Settings):
     """The number of parallel environments."""
     strategy: Strategy = "future"
     """The goal selection strategy: where the hindsight goals come from."""
-    k: Annotated[int, Limit(0, 1000, "a whole number from 0 to 1,000")] = 4
+    k: Annotated[int, Limit(0, 1000, "a whole number from 0 to 1,000")] = 8
     """Relabelled copies of each transition."""
     hidden: tuple[Count, ...] = (256,)
     """The sizes of the hidden layers."""
-    lr: Positive = 1e-3
+    lr: Positive = 3e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.98
     """The discount factor."""
@@ -45,7 +45,7 @@ class Config(Settings):
     """Environment steps per update."""
     target_every: Count = 200
     """Environment steps between target network updates."""
-    epsilon: Fraction = 0.2
+    epsilon: Fraction = 0.05
     """The exploration rate: the chance of a random action."""
 
     def as_baseline(self) -> Self:
@@ -65,7 +65,7 @@ class Config(Settings):
         )
 
 
-BITS32 = Config(k=8, lr=3e-3, epsilon=0.05, units="keep", eval_episodes=20, final_episodes=100)
+BITS32 = Config(units="keep", eval_episodes=20, final_episodes=100)
 PRESETS = {
     "bits32": BITS32,  # what a bare `python main.py` runs
     "smoke": replace(BITS32, bits=6, steps=4_000, warmup=200, evaluations=4, final_episodes=10),

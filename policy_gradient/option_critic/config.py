@@ -41,9 +41,9 @@ class Config(Settings):
     """The learning rate of the termination functions."""
     gamma: Fraction = 0.99
     """The discount factor."""
-    lam: Fraction = 0.9
+    lam: Fraction = 0.95
     """GAE's lambda."""
-    rollout: Count = 8
+    rollout: Count = 32
     """The rollout length: steps of each environment in each update."""
     entropy_weight: NonNegative = 0.01
     """The coefficient of the entropy bonus."""
@@ -74,6 +74,8 @@ IN_ROOMS = Config(
     critic_lr=0.01,
     ending_lr=0.01,
     gamma=0.97,
+    lam=0.9,
+    rollout=8,
     units="keep",
     eval_episodes=30,
     final_episodes=100,
@@ -94,6 +96,8 @@ PRESETS = {
         ending_lr=0.1,
         hidden=(),
         gamma=0.97,
+        lam=0.9,
+        rollout=8,
         units="keep",
         eval_episodes=30,
         final_episodes=100,

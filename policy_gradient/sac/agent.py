@@ -30,8 +30,8 @@ class Agent:
         action_size = actions.shape[0]
 
         self.actor = network.actor(features, action_size, config.hidden).to(config.device)
-        critic1 = network.Critic(features, action_size, config.hidden, config.layer_norm)
-        critic2 = network.Critic(features, action_size, config.hidden, config.layer_norm)
+        critic1 = network.Critic(features, action_size, config.hidden)
+        critic2 = network.Critic(features, action_size, config.hidden)
         self.critics = nn.ModuleList([critic1, critic2]).to(config.device)
         self.target_critics = copy.deepcopy(self.critics)
         self.log_alpha = nn.Parameter(torch.tensor(math.log(config.alpha), device=config.device))

@@ -21,8 +21,6 @@ class Config(Settings):
     """Environment steps, summed over environments."""
     hidden: tuple[Count, ...] = (128, 128)
     """The sizes of the hidden layers."""
-    layer_norm: bool = True
-    """Layer normalisation in the critics, which keeps their values from running away."""
     lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.995
@@ -62,7 +60,6 @@ class Config(Settings):
 PENDULUM = Config(
     steps=7_000,
     hidden=(64, 64),
-    layer_norm=False,
     lr=3e-3,
     gamma=0.98,
     tau=0.02,
@@ -90,7 +87,6 @@ PRESETS = {
         train_every=2,
         alpha=1.0,
         eval_episodes=5,
-        layer_norm=False,
         units="keep",
         final_episodes=100,
     ),

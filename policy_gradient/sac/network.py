@@ -13,12 +13,10 @@ def actor(features: int, action_size: int, hidden: tuple[int, ...]) -> nn.Sequen
 
 
 class Critic(nn.Module):
-    def __init__(
-        self, features: int, action_size: int, hidden: tuple[int, ...], layer_norm: bool
-    ) -> None:
+    def __init__(self, features: int, action_size: int, hidden: tuple[int, ...]) -> None:
         super().__init__()
         sizes = (features + action_size, *hidden)
-        self.body = hidden_layers(sizes, layer_norm)
+        self.body = hidden_layers(sizes)
         self.head = nn.Linear(sizes[-1], 1)
 
     def forward(self, observation: Tensor, action: Tensor) -> Tensor:

@@ -31,8 +31,6 @@ class Config(Settings):
     """The intrinsic reward: reward each skill for states from which it can be identified."""
     hidden: tuple[Count, ...] = (64, 64)
     """The sizes of the hidden layers."""
-    layer_norm: bool = True
-    """Layer normalisation in the critics, which keeps their values from running away."""
     lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.99
@@ -76,7 +74,6 @@ class Config(Settings):
 
 ON_PLANE = Config(
     steps=16_000,
-    layer_norm=False,
     lr=3e-3,
     gamma=0.9,
     tau=0.02,

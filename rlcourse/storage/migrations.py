@@ -59,8 +59,6 @@ def with_added_settings(config: dict[str, Any]) -> dict[str, Any]:
         added["masks"] = config.get("env") in WITHOUT_MASKS
     if config.get("lesson") in ("policy_gradient/ppo", "policy_gradient/recurrent_ppo"):
         added["advantage_epsilon"] = 1e-8
-    if config.get("lesson") in ("policy_gradient/sac", "policy_gradient/skills"):
-        added["layer_norm"] = False
     return config | {name: value for name, value in added.items() if name not in config}
 
 
