@@ -104,8 +104,8 @@ PUSH = Config(
     steps=260_000,
     ranks=2,
     warmup=5_000,
-    eval_episodes=60,
     units="keep",
+    eval_episodes=60,
     final_episodes=100,
 )
 PRACTISED = replace(PUSH, steps=400_000, k=8, practice=0.8, persistence=0.6, epsilon=0.12)

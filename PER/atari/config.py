@@ -123,9 +123,9 @@ PRESETS = {
         target_every=4_000,
         epsilon_end=0.01,
         epsilon_steps=60_000,
+        units="keep",
         eval_episodes=3,
         final_episodes=20,
-        units="keep",
     ),
     "paper": replace(
         SPACE_INVADERS,

@@ -67,8 +67,8 @@ PRESETS = {
         hidden=(512,),
         lr=7e-4,
         value_weight=0.25,
-        final_episodes=30,
         units="keep",
         eval_episodes=10,
+        final_episodes=30,
     ),
 }

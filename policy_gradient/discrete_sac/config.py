@@ -80,9 +80,9 @@ PRESETS = {
         capacity=20_000,
         alpha=0.02,
         entropy_share=0.8,
-        eval_episodes=50,
         rescale=True,
         units="keep",
+        eval_episodes=50,
         final_episodes=100,
     ),
 }

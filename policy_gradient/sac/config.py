@@ -86,8 +86,8 @@ PRESETS = {
         warmup=10_000,
         train_every=2,
         alpha=1.0,
-        eval_episodes=5,
         units="keep",
+        eval_episodes=5,
         final_episodes=100,
     ),
 }

@@ -67,13 +67,13 @@ PRESETS = {
     "pendulum": Config(
         env="Pendulum-v1",
         steps=900_000,
-        evaluations=10,
-        eval_episodes=20,
         lr=5e-3,
         gamma=0.97,
         lam=0.8,
         spread_kl=3e-5,
         units="keep",
+        evaluations=10,
+        eval_episodes=20,
         final_episodes=100,
     ),
     "hasty": replace(

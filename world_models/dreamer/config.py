@@ -168,8 +168,8 @@ PRESETS = {
         capacity=520_000,
         warmup=5_000,
         train_every=10,
+        units="keep",
         eval_episodes=3,
         final_episodes=10,
-        units="keep",
     ),
 }

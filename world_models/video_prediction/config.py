@@ -103,8 +103,8 @@ PRESETS = {
         latent=64,
         batch_size=32,
         warmup=2_000,
-        final_episodes=50,
         units="keep",
         eval_episodes=10,
+        final_episodes=50,
     ),
 }
