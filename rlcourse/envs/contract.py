@@ -7,18 +7,50 @@ import inspect
 import math
 import warnings
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.passive_env_checker import check_action_space, check_observation_space
+from gymnasium.wrappers import DtypeObservation, NormalizeObservation, TimeLimit
 
 from rlcourse.envs.spaces import describe
 from rlcourse.errors import UserError
+from rlcourse.settings import Settings
 
 CLOSELY_WATCHED_STEPS = 200  # later, only an episode's first and last observations are examined
+BRIGHTEST_BOARD = 100  # bytes that stay under this are codes for pieces, and not shades
 PORTING = "See https://gymnasium.farama.org/introduction/migration_guide/"
+
+
+def adopted(env: gym.Env, settings: Settings, limit: int) -> gym.Env:
+    """An environment from outside, held to Gymnasium's interface and given its time limit."""
+    with ExitStack() as if_refused:
+        if_refused.callback(env.close)
+        checked: gym.Env = Contract(env, settings.env)
+        if_refused.pop_all()
+    if settings.units == "measure":
+        # Each instance would keep statistics of its own. Frozen at 0 and 1 it changes nothing.
+        for wrapper in wrappers_of(env, NormalizeObservation):
+            above = wrappers_of(env, gym.ObservationWrapper)
+            if wrapper.update_running_mean and above[0] is wrapper:
+                wrapper.update_running_mean, wrapper.replaced_by_units = False, True
+        space: Any = env.observation_space
+        is_bytes = (
+            isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) > 1
+        )
+        if is_bytes and space.high.max() < BRIGHTEST_BOARD:
+            checked = DtypeObservation(checked, np.float32)  # as a photograph it would be black
+    return TimeLimit(checked, limit)
+
+
+def wrappers_of(env: gym.Env, kind: Any) -> list[Any]:
+    """Those of this kind, outermost first."""
+    if not isinstance(env, gym.Wrapper):
+        return []
+    return [env] * isinstance(env, kind) + wrappers_of(env.env, kind)
 
 
 class Contract(gym.Wrapper):

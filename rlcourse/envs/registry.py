@@ -9,19 +9,17 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.envs.registration import find_highest_version, load_env_creator, parse_env_id
-from gymnasium.spaces import Box, Dict, Discrete
-from gymnasium.wrappers import DtypeObservation, NormalizeObservation, TimeLimit
+from gymnasium.spaces import Dict, Discrete
 
-from rlcourse.envs.contract import PORTING, Contract
+from rlcourse.envs.contract import PORTING, adopted
 from rlcourse.envs.minigrid_view import OneHotView
 from rlcourse.errors import UserError, missing_package
 from rlcourse.settings import Settings
@@ -52,7 +50,6 @@ HINTS = {
 }
 TESTED = ("gymnasium.envs.", "ale_py.", "minigrid.", "panda_gym.", "mo_gymnasium.", "shimmy.")
 NOISY = ("panda_gym", "ale_py", "mo_gymnasium")
-BRIGHTEST_BOARD = 100  # bytes that stay under this are codes for pieces, and not shades
 GYMNASIUM_EXTRAS = ("box2d", "mujoco", "jax")
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -88,7 +85,7 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
         with _silence() if source.startswith(NOISY) else nullcontext():
             env = gym.make(spec, **options)
         _prepare_mujoco()  # another package's environment may only now have imported it
-        env = _adopted(env, settings, limit) if foreign else env
+        env = adopted(env, settings, limit) if foreign else env
         if source.startswith("gymnasium.envs.classic") and type(env.action_space) is Discrete:
             env.unwrapped.action_space = _QuickDiscrete(env.action_space.n)
         if render_mode == "human" and env.render_mode == "rgb_array":
@@ -118,32 +115,6 @@ def make(settings: Settings, render_mode: str | None = None) -> gym.Env:
             advice = f" Try {newest}." if newest != spec.id else ""
             raise UserError(f"{env_id} cannot be made: {error}{advice}") from None
         raise
-
-
-def _adopted(env: gym.Env, settings: Settings, limit: int) -> gym.Env:
-    """An environment from outside, held to Gymnasium's interface and given its time limit."""
-    with ExitStack() as if_refused:
-        if_refused.callback(env.close)
-        checked: gym.Env = Contract(env, settings.env)
-        if_refused.pop_all()
-    if settings.units == "measure":
-        # Each instance would keep statistics of its own. Frozen at 0 and 1 it changes nothing.
-        for wrapper in wrappers_of(env, NormalizeObservation):
-            above = wrappers_of(env, gym.ObservationWrapper)
-            if wrapper.update_running_mean and above[0] is wrapper:
-                wrapper.update_running_mean, wrapper.replaced_by_units = False, True
-        space: Any = env.observation_space
-        is_bytes = isinstance(space, Box) and space.dtype == np.uint8 and len(space.shape) > 1
-        if is_bytes and space.high.max() < BRIGHTEST_BOARD:
-            checked = DtypeObservation(checked, np.float32)  # as a photograph it would be black
-    return TimeLimit(checked, limit)
-
-
-def wrappers_of(env: gym.Env, kind: Any) -> list[Any]:
-    """Those of this kind, outermost first."""
-    if not isinstance(env, gym.Wrapper):
-        return []
-    return [env] * isinstance(env, kind) + wrappers_of(env.env, kind)
 
 
 def _prepare_mujoco() -> None:

@@ -18,7 +18,7 @@ from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 from rlcourse.envs import registry
 from rlcourse.envs.actions import choice_sizes, random_legal, read_mask, uneven_masks
 from rlcourse.envs.adapter import Env
-from rlcourse.envs.contract import Contract
+from rlcourse.envs.contract import Contract, wrappers_of
 from rlcourse.envs.minigrid_view import OneHotView
 from rlcourse.envs.playing import RandomAgent, play_episode
 from rlcourse.errors import UserError, note
@@ -36,7 +36,7 @@ def try_out(settings: Settings) -> None:
         first = stack.enter_context(closing(Env(settings))).bare
         if isinstance(first, OneHotView):
             _require_one_mission(first.env, settings.env)
-        if not registry.wrappers_of(first, Contract):  # its makers have tested it
+        if not wrappers_of(first, Contract):  # its makers have tested it
             return
         _refuse_running_statistics(first, settings)
         alone = _trace(first, settings.env)
@@ -64,7 +64,7 @@ def with_episode_limit(settings: Config, is_given: bool) -> Config:
     if is_given or registered or shorter >= settings.episode_limit:
         return settings
     with _global_generators_kept(), closing(Env(settings)) as env:
-        if not registry.wrappers_of(env.bare, Contract):  # Atari's games, for one, do end
+        if not wrappers_of(env.bare, Contract):  # Atari's games, for one, do end
             return settings
         for _ in play_episode(env, RandomAgent(env.action_space, 0), 0):
             pass
@@ -145,7 +145,7 @@ def _mention_masks(env: gym.Env, name: str) -> None:
 
 def _refuse_running_statistics(env: gym.Env, settings: Settings) -> None:
     """Each instance would keep its own, so that evaluation would not see what training saw."""
-    for wrapper in registry.wrappers_of(env, NormalizeObservation | NormalizeReward):
+    for wrapper in wrappers_of(env, NormalizeObservation | NormalizeReward):
         if wrapper.update_running_mean:
             raise UserError(
                 f"{settings.env} is wrapped in {type(wrapper).__name__}, whose running statistics"

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import textwrap
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -10,16 +9,16 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
 
 from rlcourse import ram, ranks
-from rlcourse.errors import UserError, command, note
+from rlcourse.errors import UserError, command
 from rlcourse.files import FORMAT, finish_pending, read_json, write_json
 from rlcourse.lesson import Lesson
-from rlcourse.reporting import diagnosis, plots, reference
+from rlcourse.reporting import plots, reference
 from rlcourse.reporting.tables import number
 from rlcourse.settings import Settings
 from rlcourse.storage import provenance, run_folder
+from rlcourse.training import judging
 from rlcourse.training.run import Run
 
 SUMMARY_FIELDS = {
@@ -57,9 +56,9 @@ def finish_run(lesson: Lesson, run: Run) -> None:
         with run.best.swapped_in():
             best_scores = _finite(run, run.evaluator.final_scores(run.agent))
     floor = _finite(run, run.evaluator.floor_scores())
-    sampled, tally = _sampled_scores(run), run.tally
-    judged = not _reference(lesson, run.settings, run.origin)
-    is_over_floor = judged and _is_over_floor(run, scores, floor)
+    sampled, judgement = _sampled_scores(run), {}
+    if not _reference(lesson, run.settings, run.origin):
+        judgement = judging.judge(run, scores, best_scores, sampled, floor, never_finishes)
     if ranks.rank > 0:
         return
     run.evaluator.save_gif(run.agent, run.folder / "policy.gif")
@@ -76,35 +75,10 @@ def finish_run(lesson: Lesson, run: Run) -> None:
         "best_score": float(best_scores.mean()),
         "best_step": run.best.record["step"],
         "floor": float(floor.mean()),
+        **judgement,
     }
     if sampled is not None:
         results["sampled_score"] = float(sampled.mean())
-    if judged:
-        threshold = results["threshold"] = run.evaluator.threshold()
-        results["verdict"] = diagnosis.verdict(
-            results["score"], is_over_floor, threshold, results["floor"]
-        )
-        results["causes"] = {}
-        if results["verdict"] == diagnosis.NOT_LEARNING:
-            action_space, actions = _actions(run)
-            evidence = diagnosis.Evidence(
-                rows=run.rows,
-                updates=run.updates,
-                tally=tally,
-                never_finishes=never_finishes,
-                action_space=action_space,
-                actions=actions,
-                scores=scores,
-                best_scores=best_scores,
-                sampled_scores=sampled,
-                floor=floor,
-            )
-            results["causes"] = diagnosis.causes(evidence)
-        elif never_finishes:
-            limit = f"--episode-limit, {run.settings.episode_limit:,} steps"
-            note(f"no episode finished: the score is of episodes that were cut at {limit}")
-        elif not tally.episodes:
-            note("no episode finished in training")
     about = f"the last agent, on {len(scores)} fresh episodes, std {number(scores.std(), 3)}"
     shows_sampled = sampled is not None and _is_much_better(sampled, scores, results["floor"])
     made_by = {"settings": run.settings_record, "code": run.code, "from": run.origin}
@@ -132,7 +106,7 @@ def finish_seeds(lesson: Lesson, settings: Settings, parent: Path) -> None:
             results[name] = float(np.median([summary[name] for summary in summaries]))
     results |= {"best_step": round(results["best_step"]), "seeds": len(scores), "scores": scores}
     if not _reference(lesson, settings, summaries[0]["from"]):
-        results |= _middle_verdict(summaries)
+        results |= judging.middle_verdict(summaries)
     curves = list(map(run_folder.read_curve, children))
     _draw_curves(lesson, settings, curves, parent, results["floor"])
     extent = f"from {number(min(scores))} to {number(max(scores))}"
@@ -160,39 +134,6 @@ def play(run: Run, gif: Path | None) -> None:
 
 def _reference(lesson: Lesson, settings: Settings, origin: Any) -> reference.Reference | None:
     return None if origin else reference.matching(lesson, asdict(settings))
-
-
-def _is_over_floor(run: Run, scores: np.ndarray, floor: np.ndarray) -> bool:
-    """Where the final episodes leave it open, more are played. They count for this alone."""
-    if not run.updates or scores.mean() <= floor.mean():
-        return False
-    evaluator = run.evaluator
-    may_be_luck = not np.ptp(scores) and len(scores) < diagnosis.ENOUGH_EPISODES
-    if evaluator.floor_agent and (may_be_luck or not diagnosis.is_clearly_above(scores, floor)):
-        scores, floor = map(evaluator.second_look, (run.agent, evaluator.floor_agent))
-    return diagnosis.is_clearly_above(scores, floor)
-
-
-def _actions(run: Run) -> tuple[Any, np.ndarray]:
-    """The action space, and if it is continuous, some of the last agent's actions."""
-    space = run.evaluator.first_env().action_space
-    if not (isinstance(space, Box) and hasattr(run.agent, "act")):
-        return space, np.zeros((1, 1))
-    return space, np.array(
-        [step.action for number in range(5) for step in run.episode(200, number)]
-    )
-
-
-def _middle_verdict(summaries: list[dict[str, Any]]) -> dict[str, Any]:
-    """The median seed's, or the worse of the middle two, with the failing seeds' causes."""
-    order = [diagnosis.NOT_LEARNING, diagnosis.LEARNING, diagnosis.SOLVED]
-    verdicts = sorted((summary["verdict"] for summary in summaries), key=order.index)
-    verdict = verdicts[(len(verdicts) - 1) // 2]
-    causes: dict[str, str] = {}
-    for summary in summaries if verdict == diagnosis.NOT_LEARNING else ():
-        for cause, signs in summary["causes"].items():
-            causes.setdefault(cause, f"on seed {summary['seed']}, {signs}")
-    return {"threshold": summaries[0]["threshold"], "verdict": verdict, "causes": causes}
 
 
 def _finite(run: Run, scores: np.ndarray) -> np.ndarray:
@@ -274,7 +215,7 @@ def _conclude(
         print(f"baseline   {known.baseline.describe()}")
     print(f"verdict    {verdict}")
     if not known:
-        _explain(results)
+        judging.explain(results)
     elif verdict == reference.BEHIND and settings.baseline:
         print("           A baseline is judged against the method, so this may be as it should.")
     elif verdict == reference.BEHIND:
@@ -285,27 +226,3 @@ def _conclude(
         print(f"           If all is well, try another --seed: {unlucky} end behind too.")
     pictures = sorted(path for path in where.iterdir() if path.suffix in (".png", ".gif"))
     print("pictures   " + "\n           ".join(map(str, pictures)))
-
-
-def _explain(results: dict[str, Any]) -> None:
-    threshold, verdict = results["threshold"], results["verdict"]
-    lines = []
-    if verdict == diagnosis.NOT_LEARNING:
-        lines.append("The score is not clearly over the floor." if results["updates"] else "")
-        lines += [f"{cause.capitalize()}: {signs}" for cause, signs in results["causes"].items()]
-        lines += ["No one cause stands out."] * (not results["causes"])
-        lines.append(f"What to try next is in the course's {diagnosis.GUIDE}.")
-    elif threshold is not None:
-        lines.append(f"The task's registered threshold is {number(threshold)}.")
-    else:
-        lines.append("The score is clearly over the floor. No threshold says when it is enough.")
-    for line in filter(None, lines):
-        print(
-            textwrap.fill(
-                line,
-                100,
-                initial_indent=" " * 11,
-                subsequent_indent=" " * 13,
-                break_on_hyphens=False,
-            )
-        )
