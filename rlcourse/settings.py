@@ -57,6 +57,7 @@ class Settings:
     vector_rewards: ClassVar[bool] = False  # its `wrap` gives their worth as info["utility"]
     evaluation_envs: ClassVar[int] = 10  # stepped in parallel; 1 where they are costly to make
     stochastic: ClassVar[bool] = False  # `explore` samples from the policy whose mode `act` takes
+    typical_reward: ClassVar[float] = 1.0  # the size that measured rewards are scaled to
     multi_discrete: ClassVar[bool] = False  # it chooses each part of such an action on its own
     supports_ranks: ClassVar[bool] = False  # it runs over MPI, with a field called `ranks`
 

@@ -19,6 +19,7 @@ class Config(Settings):
     images = True
     fixed_evaluation_seeds = True
     stochastic = True
+    typical_reward = 0.05  # values of a hundred would saturate the layers that the policy shares
 
     steps: Count = 300_000
     """Environment steps, summed over environments."""
@@ -30,11 +31,11 @@ class Config(Settings):
     """The initial learning rate. It decays linearly to 0 over the run."""
     gamma: Fraction = 0.99
     """The discount factor."""
-    rollout: Few = 5
+    rollout: Few = 10
     """The rollout length: steps of each environment between updates."""
-    value_weight: NonNegative = 0.05
+    value_weight: NonNegative = 0.5
     """The value loss coefficient."""
-    entropy_weight: NonNegative = 0.01
+    entropy_weight: NonNegative = 0.001
     """The entropy bonus coefficient."""
     max_norm: NonNegative = 0.5
     """The maximum norm for gradient clipping. 0 turns clipping off."""
@@ -56,7 +57,15 @@ class Config(Settings):
         return Workload(hidden=self.hidden, batch_size=steps, steps_per_update=steps)
 
 
-CARTPOLE = Config(steps=150_000, units="keep", eval_episodes=10, final_episodes=100)
+CARTPOLE = Config(
+    steps=150_000,
+    rollout=5,
+    value_weight=0.05,
+    entropy_weight=0.01,
+    units="keep",
+    eval_episodes=10,
+    final_episodes=100,
+)
 PRESETS = {
     "cartpole": CARTPOLE,  # what a bare `python main.py` runs
     "smoke": replace(CARTPOLE, steps=2_000, evaluations=4, eval_episodes=2, final_episodes=5),
@@ -66,7 +75,9 @@ PRESETS = {
         num_envs=16,
         hidden=(512,),
         lr=7e-4,
+        rollout=5,
         value_weight=0.25,
+        entropy_weight=0.01,
         units="keep",
         eval_episodes=10,
         final_episodes=30,

@@ -40,7 +40,7 @@ class Config(Settings):
     """The initial temperature: the weight of the entropy bonus. It is then learned."""
     entropy: bool = True
     """Maximum-entropy RL: add an entropy bonus to the reward."""
-    entropy_share: Fraction = 0.75
+    entropy_share: Fraction = 0.5
     """The target entropy, as a fraction of the maximum, which is a uniform policy's."""
     depth: Few = 16
     """On images, the number of channels in the first convolution."""
@@ -64,7 +64,13 @@ class Config(Settings):
 
 
 CARTPOLE = Config(
-    steps=40_000, gamma=0.98, rescale=True, units="keep", eval_episodes=10, final_episodes=100
+    steps=40_000,
+    gamma=0.98,
+    entropy_share=0.75,
+    rescale=True,
+    units="keep",
+    eval_episodes=10,
+    final_episodes=100,
 )
 PRESETS = {
     "cartpole": CARTPOLE,  # what a bare `python main.py` runs

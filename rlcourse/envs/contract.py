@@ -38,11 +38,9 @@ def adopted(env: gym.Env, settings: Settings, limit: int) -> gym.Env:
             if wrapper.update_running_mean and above[0] is wrapper:
                 wrapper.update_running_mean, wrapper.replaced_by_units = False, True
         space: Any = env.observation_space
-        is_bytes = (
-            isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) > 1
-        )
-        if is_bytes and space.high.max() < BRIGHTEST_BOARD:
-            checked = DtypeObservation(checked, np.float32)  # as a photograph it would be black
+        is_bytes = isinstance(space, spaces.Box) and space.dtype == np.uint8
+        if is_bytes and len(space.shape) > 1 and space.high.max() < BRIGHTEST_BOARD:
+            checked = DtypeObservation(checked, np.float32)  # as an image it would be black
     return TimeLimit(checked, limit)
 
 

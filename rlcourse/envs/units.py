@@ -21,8 +21,10 @@ TOO_LARGE, LARGE = 1_000, 100
 class Units:
     """Until something is measured, everything passes through unchanged."""
 
-    def __init__(self) -> None:
+    def __init__(self, typical_reward: float = 1.0) -> None:
+        self.typical_reward = typical_reward
         self.reward_size = 1.0  # 0 while no reward has been seen
+        self.divisor = 1.0  # of each reward
         self.largest_reward = np.inf  # that needs no new unit
         self.centre: Any = None
         self.stretch: Any = None  # 0 for a feature that has not moved yet
@@ -38,11 +40,12 @@ class Units:
         return within + np.arcsinh(standard - within)
 
     def reward(self, raw: Any) -> Any:
-        return raw / (self.reward_size or 1.0)
+        return raw / self.divisor
 
     def rewards(self, raw: Any) -> Any:
-        size = self.reward_size or 1.0
-        return raw / size if isinstance(raw, np.ndarray) else [reward / size for reward in raw]
+        return (
+            raw / self.divisor if isinstance(raw, np.ndarray) else [x / self.divisor for x in raw]
+        )
 
     def transition(self, raw: Transition) -> Transition:
         return raw._replace(
@@ -59,6 +62,7 @@ class Units:
 
     def set_reward_size(self, size: float) -> None:
         self.reward_size, self.largest_reward = size, TOO_LARGE * size
+        self.divisor = size / self.typical_reward or 1.0
 
     def notice_rewards(self, rewards: Any) -> None:
         """For a step of training with a reward over `largest_reward`: the first, or a jackpot.
@@ -136,12 +140,12 @@ class Units:
     def state_dict(self) -> dict[str, Any]:
         return {
             name: getattr(self, name)
-            for name in ("reward_size", "largest_reward", "centre", "stretch", "limit")
+            for name in ("reward_size", "divisor", "largest_reward", "centre", "stretch", "limit")
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.reward_size = float(state["reward_size"])
-        self.largest_reward = float(state["largest_reward"])
+        self.divisor, self.largest_reward = float(state["divisor"]), float(state["largest_reward"])
         if state["centre"] is not None:
             self.centre, self.stretch = (np.array(state[x], float) for x in ("centre", "stretch"))
             self.limit = np.array(state["limit"], np.float32)

@@ -99,7 +99,7 @@ class VectorEnv:
             if largest > self.units.largest_reward:
                 self.units.notice_rewards(reward)
         self.units.notice_features(self._raw)
-        if self.units.reward_size != 1:
+        if self.units.divisor != 1:
             reward = self.units.rewards(reward)
         self.observation = self.units.observation(self._raw)
         if self.observation is not self._raw:

@@ -54,7 +54,7 @@ class Run:
         self._randomness.seed(settings.seed)
         streams = np.random.default_rng(settings.seed).spawn(2 * ranks.size)
         self.rng, self._episode_rng = streams[2 * ranks.rank :][:2]
-        self.units = Units()  # measured or loaded before the first step
+        self.units = Units(settings.typical_reward if settings.units == "measure" else 1.0)
         self.evaluator = Evaluator(settings)
         self._tracked: dict[str, Any] = {}
         self._episode_state: dict[str, Any] = {}
