@@ -100,8 +100,8 @@ class Settings:
         """The same settings with the lesson's idea switched off."""
         raise UserError("this lesson has no baseline")
 
-    def for_time_limit(self, steps: int | None) -> Self:
-        """The general settings for a task with this registered time limit, before any flag."""
+    def fitted(self, time_limit: int | None) -> Self:
+        """General settings, fitted to `steps` and to the task's time limit. Flags then apply."""
         return self
 
     def env_options(self, spec: Any) -> dict[str, Any]:

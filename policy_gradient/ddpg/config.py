@@ -22,7 +22,7 @@ class Config(Settings):
     """The sizes of the hidden layers."""
     lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
-    gamma: Fraction = 0.995
+    gamma: Fraction = 0.9925
     """The discount factor. With --env, the default is lower where the time limit is short."""
     tau: Fraction = 0.01
     """The Polyak averaging coefficient: how far the target networks move at each actor update."""
@@ -47,8 +47,8 @@ class Config(Settings):
         """No target networks: they are always equal to the online ones."""
         return replace(self, tau=1.0, delay=1)
 
-    def for_time_limit(self, steps: int | None) -> Self:
-        return replace(self, gamma=discount_for(steps))
+    def fitted(self, time_limit: int | None) -> Self:
+        return replace(self, gamma=discount_for(time_limit))
 
     def workload(self) -> Workload:
         return Workload(

@@ -68,6 +68,12 @@ class Config(Settings):
         """No clipping: the clip range is out of any ratio's reach."""
         return replace(self, clip=1e30)
 
+    def fitted(self, time_limit: int | None) -> Self:
+        """A short run needs enough rollouts to learn from, and a long one can have larger ones."""
+        rollout = min(max(self.steps // (40 * self.num_envs), 32), self.rollout)
+        num_envs = self.num_envs * (2 if self.steps >= 750_000 else 1)
+        return replace(self, rollout=rollout, num_envs=num_envs)
+
     def env_options(self, spec: Any) -> dict[str, Any]:
         return wrappers.EMULATOR if wrappers.is_atari(spec) else {}
 

@@ -67,7 +67,9 @@ def train(
         stack.enter_context(process_left_as_found())
         if quiet:
             stack.enter_context(redirect_stdout(io.StringIO()))
-        start = starting_point(found, main.Config(), main.PRESETS, preset, settings.get("env"))
+        start = starting_point(
+            found, main.Config(), main.PRESETS, preset, settings.get("env"), settings.get("steps")
+        )
         launcher = Launcher(main.train, main.Config)
         try:
             with signals.handled():

@@ -48,11 +48,13 @@ def starting_point(
     presets: Mapping[str, Settings],
     named: str | None,
     env: str | None,
+    steps: Any = None,
 ) -> Settings:
-    """The settings that the flags are applied to, given --preset and --env."""
+    """The settings that the flags are applied to, given --preset, --env and --steps."""
     name = preset_name(lesson, named, env is not None)
     if name is None:
-        return general.for_time_limit(registry.spec_of(env or general.env).max_episode_steps)
+        general = replace(general, steps=int(steps)) if str(steps).isdecimal() else general
+        return general.fitted(registry.spec_of(env or general.env).max_episode_steps)
     if name not in presets:
         raise UserError(f"there is no preset {name!r}. This lesson has: {', '.join(presets)}")
     preset = presets[name]
@@ -72,8 +74,9 @@ def parse(
     first_pass = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     first_pass.add_argument("--preset")
     first_pass.add_argument("--env")
+    first_pass.add_argument("--steps", type=lambda text: text.replace("_", ""))
     known = first_pass.parse_known_args(arguments)[0]
-    start = starting_point(lesson, general, presets, known.preset, known.env)
+    start = starting_point(lesson, general, presets, known.preset, known.env, known.steps)
     own = f" With neither --preset nor --env, a run takes {lesson.preset}." * bool(lesson.preset)
     own += " With only --env, it takes general settings, which --env ID --help shows."
 

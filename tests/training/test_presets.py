@@ -41,3 +41,12 @@ def test_a_run_names_its_settings_and_flags_win(
     assert named in main(find("sac"), *flags, *brief).output.splitlines()[0]
     config = json.loads((tmp_path / "run/config.json").read_text())
     assert (config["gamma"], config["units"]) == (gamma, units)
+
+
+@pytest.mark.parametrize(
+    ("steps", "size"), [(2_000, 256), (20_000, 496), (500_000, 1_024), (10**6, 2_048)]
+)
+def test_ppos_rollouts_grow_with_the_run(steps, size):
+    script = module("ppo", "main")
+    settings = starting_point(find("ppo"), script.Config(), script.PRESETS, None, "Taxi-v4", steps)
+    assert settings.rollout * settings.num_envs == size
