@@ -108,7 +108,9 @@ def test_a_mask_that_is_only_advice_is_mentioned(main, tmp_path):
 @pytest.mark.parametrize("name", [f"Forbidding{x}" for x in ("", "ByMethod", "InParts", "InView")])
 def test_ppo_honours_a_mask_wherever_it_acts(main, tmp_path, name):
     assert trained(main, tmp_path, "ppo", name)[0] == ROUNDS  # an illegal action would raise
-    assert float(metrics(tmp_path / "run")[0]["entropy"]) < 0.75 * np.log(2)
+    first = metrics(tmp_path / "run")[0]
+    assert float(first["entropy"]) < 0.75 * np.log(2)  # the update knows the mask
+    assert float(first["kl"]) < 0.05  # and so do the old log-probabilities
     policies = [rlcourse.load(tmp_path / "run")]
     if name in ("Forbidding", "ForbiddingInView"):
         save_onnx(tmp_path / "run", tmp_path / "policy.onnx", False, None, None)
