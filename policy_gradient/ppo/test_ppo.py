@@ -93,6 +93,25 @@ def test_minibatches():
     require(first != second, "the order is the same in each epoch", order=first)
 
 
+@check
+def test_masking():
+    logits, mask = np.log([[1.0, 2, 3], [4, 5, 1]]), np.array([[1, 0, 1], [0, 1, 1]], bool)
+    given = {"logits": logits, "action_mask": mask}
+    right = [[1 / 4, 0, 3 / 4], [0, 5 / 6, 1 / 6]]
+    mistakes = {
+        "an illegal logit is set to 0, which leaves it a chance": [
+            [0.2, 0.2, 0.6],
+            np.divide([1, 5, 1], 7),
+        ],
+        "the legal actions are the ones masked": [[0, 1, 0], [1, 0, 0]],
+    }
+    for convert in (np.array, torch.tensor):
+        found = torch.as_tensor(masked(convert(logits), convert(mask)))
+        expect("the probabilities", found.softmax(1), right, given, mistakes)
+        require(found.isfinite().all(), "an infinite logit makes the entropy NaN", logits=found)
+    expect("the logits with no mask", masked(logits, None), logits, {"logits": logits})
+
+
 def agent_and_batch(case, max_norm=0.0):
     settings = {name: float(case[name]) for name in ("clip", "value_weight", "entropy_weight")}
     config = Config(device="cpu", hidden=(), max_norm=max_norm, advantage_epsilon=1e-8, **settings)
@@ -124,6 +143,18 @@ def test_loss():
     heads = agent.network.actor[-1].weight, agent.network.critic[-1].weight
     gradients = torch.autograd.grad(loss, heads, allow_unused=True)
     require(all(x is not None for x in gradients), "no gradient reaches one of the two heads")
+
+
+@check
+def test_masked_loss():
+    case = load(__file__, "clipped")
+    agent, batch = agent_and_batch(case)
+    only_the_action_taken = torch.eye(3, dtype=torch.bool)[batch.action]
+    _, _, entropy, log_prob = agent.loss(batch._replace(action_mask=only_the_action_taken))
+    given = {"action": batch.action, "action_mask": only_the_action_taken}
+    mistakes = {"Agent.loss ignores the mask that the policy acted under": case["log_prob"]}
+    expect("log pi(a | s) of the only legal action", log_prob, np.zeros(4), given, mistakes)
+    expect("the entropy with one legal action", entropy, 0, given)
 
 
 @check
@@ -212,34 +243,3 @@ def test_residual():
     }
     found = block(torch.tensor(x, dtype=torch.float32).view(1, 1, 1, 3)).flatten()
     expect("the block's output", found, x + added, given, mistakes)
-
-
-@check
-def test_masking():
-    logits, mask = np.log([[1.0, 2, 3], [4, 5, 1]]), np.array([[1, 0, 1], [0, 1, 1]], bool)
-    given = {"logits": logits, "action_mask": mask}
-    right = [[1 / 4, 0, 3 / 4], [0, 5 / 6, 1 / 6]]
-    mistakes = {
-        "an illegal logit is set to 0, which leaves it a chance": [
-            [0.2, 0.2, 0.6],
-            np.divide([1, 5, 1], 7),
-        ],
-        "the legal actions are the ones masked": [[0, 1, 0], [1, 0, 0]],
-    }
-    for convert in (np.array, torch.tensor):
-        found = torch.as_tensor(masked(convert(logits), convert(mask)))
-        expect("the probabilities", found.softmax(1), right, given, mistakes)
-        require(found.isfinite().all(), "an infinite logit makes the entropy NaN", logits=found)
-    expect("the logits with no mask", masked(logits, None), logits, {"logits": logits})
-
-
-@check
-def test_masked_loss():
-    case = load(__file__, "clipped")
-    agent, batch = agent_and_batch(case)
-    only_the_action_taken = torch.eye(3, dtype=torch.bool)[batch.action]
-    _, _, entropy, log_prob = agent.loss(batch._replace(action_mask=only_the_action_taken))
-    given = {"action": batch.action, "action_mask": only_the_action_taken}
-    mistakes = {"Agent.loss ignores the mask that the policy acted under": case["log_prob"]}
-    expect("log pi(a | s) of the only legal action", log_prob, np.zeros(4), given, mistakes)
-    expect("the entropy with one legal action", entropy, 0, given)

@@ -85,26 +85,29 @@ def test_the_environment_judges_goals_in_its_own_units(units):
     assert np.abs(following).max() < 5
 
 
-def brief_run(one, units, out):
+def brief_run(main, one, units, out):
     config, name = own_settings(one.name), one.folder.name
     env = "Ruler" if config.goals else "TwoDials" if config.vector_rewards else "Dial"
     env = "Screen" if name == "atari" else env
     units = units | {"continuous": config.actions == "continuous"}
     if config.goals:  # their unit is a power of two, and their centre is a multiple of it
         units |= {"scale": 2.0 ** round(np.log2(units.get("scale", 1))), "offset": 0}
-    more = {"history": 1, "horizon": 2} if name == "video_prediction" else {}
-    more |= {"pixels": False} if name == "dreamer" else {}
+    flags = {"video_prediction": ("--history", 1, "--horizon", 2), "dreamer": ("--no-pixels",)}
     warmup = getattr(module(one.name, "config").PRESETS["smoke"], "warmup", None)
-    steps = 2_048 if warmup is None else warmup + 96
-    settings = {"env": f"unit_envs:{env}-v0", "env_kwargs": units, "steps": steps, **more}
-    rlcourse.train(one.name, preset="smoke", evaluations=1, out=out, quiet=True, **settings)
+    brief = ("--preset", "smoke", "--evaluations", 1, "--steps", warmup + 96 if warmup else 2_048)
+    task = ("--env", f"unit_envs:{env}-v0", "--env-kwargs", *pairs(units))
+    result = main(one, *task, *brief, *flags.get(name, ()), "--out", out)
+    assert result.code == 0, result.output
     return metrics(out)[-1]
 
 
 @every_training_lesson
-def test_every_lesson_learns_the_same_in_any_units(one, tmp_path, monkeypatch):
+def test_every_lesson_learns_the_same_in_any_units(one, main, tmp_path, monkeypatch):
     monkeypatch.setattr("rlcourse.reporting.video.save_gif", lambda *_: False)
-    plain, odd = brief_run(one, {}, tmp_path / "a"), brief_run(one, ODD_UNITS[0], tmp_path / "b")
+    plain, odd = (
+        brief_run(main, one, {}, tmp_path / "a"),
+        brief_run(main, one, ODD_UNITS[0], tmp_path / "b"),
+    )
     learned = [name for name in plain if "loss" in name or name == "imagined_return"]
     assert learned and int(plain["updates"]) > 0
     for name in learned:

@@ -138,8 +138,9 @@ def test_the_termination_critic_descends_the_entropy_of_the_final_state(seed, mo
 
 def test_the_goal_moves_half_way_and_no_earlier_agent_is_kept(main, tmp_path, monkeypatch):
     rooms, goals = module("option_critic", "rooms"), []
-    step = rooms.Rooms.step
-    monkeypatch.setattr(rooms.Rooms, "step", lambda env, a: goals.append(env.goal) or step(env, a))
+    registered = gym.spec(rooms.ROOMS).entry_point  # another test may have imported it afresh
+    step = registered.step
+    monkeypatch.setattr(registered, "step", lambda env, a: goals.append(env.goal) or step(env, a))
     scores = iter([9.0, 9.0, 0.5, 0.1])
     monkeypatch.setattr(
         "rlcourse.training.evaluation.Evaluator.selection_score", lambda *_: next(scores)

@@ -151,7 +151,10 @@ def test_the_wrong_kind_of_task_is_named(main, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     output = main(ROBOTIC, "--env", "PandaAbsent-v3").output
     assert "pip install panda-gym" in output and "conda-forge pybullet" in output
-    assert "pip install mpi4py mpich" in main(ROBOTIC, "--ranks", 2).output
+    assert (
+        "pip install mpi4py mpich"
+        in main(ROBOTIC, "--env", "custom_envs:Point-v0", "--ranks", 2).output
+    )
 
 
 @needs_panda

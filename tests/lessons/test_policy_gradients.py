@@ -159,6 +159,7 @@ def test_what_a_lesson_cannot_take_is_refused_with_advice(name, main, tmp_path):
 def test_values_bootstrap_through_a_time_limit(name, main, tmp_path):
     """The true value is 4. Ending the task at the limit of two steps would give at most 1.75."""
     flags = {
+        "a2c": ("--units", "keep"),
         "ppo": ("--no-normalize",),
         "recurrent_ppo": ("--no-normalize",),
         "sac": ("--no-entropy",),
