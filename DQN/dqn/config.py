@@ -46,6 +46,12 @@ class Config(Settings):
         newest = max(self.train_every, self.num_envs)
         return replace(self, capacity=newest, batch_size=newest, target_every=1)
 
+    def fitted(self, time_limit: int | None) -> Self:
+        """Values travel back a few steps at each sync. Short episodes can wait for rarer ones."""
+        if time_limit is None:
+            return self
+        return replace(self, target_every=min(max(self.steps // time_limit, 200), 1_000))
+
     @property
     def decay_steps(self) -> float:
         return self.epsilon_steps or self.steps / 10

@@ -30,7 +30,7 @@ TASKS = [
 def test_the_general_settings_reach_the_score(lesson, env, steps, target, tmp_path):
     if env.startswith(("Lunar", "Bipedal")):
         pytest.importorskip("Box2D")
-    flags = ("--env", env, "--steps", steps, "--seed", 1000, "--seeds", 3, "--out", tmp_path)
+    flags = ("--env", env, "--steps", steps, "--seed", 2000, "--seeds", 3, "--out", tmp_path)
     python(find(lesson).folder / "main.py", *flags, timeout=7_200)
     result = summary(tmp_path)
     print(lesson, env, result["scores"])

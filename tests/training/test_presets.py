@@ -20,7 +20,7 @@ def test_the_own_tasks_tuning_stays_with_that_task(one):
     script = module(one.name, "main")
     assert start(one) == script.PRESETS[one.preset]
     general = asdict(start(one, env="Acrobot-v1"))
-    assert general | {"gamma": 0} == asdict(script.Config()) | {"gamma": 0}
+    assert general == asdict(script.Config().fitted(time_limit=500))
     assert general["units"] == start(one, one.preset, "Acrobot-v1").units == "measure"
 
 
