@@ -50,7 +50,8 @@ class Config(Settings):
         """Values travel back a few steps at each sync. Short episodes can wait for rarer ones."""
         if time_limit is None:
             return self
-        return replace(self, target_every=min(max(self.steps // time_limit, 200), 1_000))
+        syncs = max(time_limit, 200)
+        return replace(self, target_every=min(max(self.steps // syncs, 200), 1_000))
 
     @property
     def decay_steps(self) -> float:

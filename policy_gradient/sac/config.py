@@ -23,7 +23,7 @@ class Config(Settings):
     """The sizes of the hidden layers."""
     lr: Positive = 1e-3
     """The initial learning rate. It decays linearly to 0 over the run."""
-    gamma: Fraction = 0.9925
+    gamma: Fraction = 0.995
     """The discount factor. With --env, the default is lower where the time limit is short."""
     tau: Fraction = 0.01
     """The Polyak averaging coefficient: how far the target networks move after each update."""

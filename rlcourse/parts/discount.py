@@ -1,13 +1,12 @@
 """A discount factor that suits the length of a task's episodes."""
 
-LOWEST, HIGHEST = 0.95, 0.9925
+LOWEST, HIGHEST = 0.95, 0.995
 
 
 def discount_for(time_limit: int | None) -> float:
     """Look ahead a fifth of an episode, the rule of TD-MPC2 (Hansen et al. 2024).
 
-    A discount of gamma looks ahead about 1 / (1 - gamma) steps. TD-MPC2 goes up to 0.995, at
-    which SAC is slow to leave BipedalWalker's first safe pose.
+    A discount of gamma looks ahead about 1 / (1 - gamma) steps.
     """
     if time_limit is None:
         return HIGHEST
