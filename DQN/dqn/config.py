@@ -47,11 +47,10 @@ class Config(Settings):
         return replace(self, capacity=newest, batch_size=newest, target_every=1)
 
     def fitted(self, time_limit: int | None) -> Self:
-        """Values travel back a few steps at each sync. Short episodes can wait for rarer ones."""
-        if time_limit is None:
+        """Values travel back a few steps a sync. A long run of short episodes can sync less."""
+        if time_limit is None or self.steps < 150_000:
             return self
-        syncs = max(time_limit, 200)
-        return replace(self, target_every=min(max(self.steps // syncs, 200), 1_000))
+        return replace(self, target_every=min(max(self.steps // time_limit, 200), 1_000))
 
     @property
     def decay_steps(self) -> float:
