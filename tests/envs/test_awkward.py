@@ -80,6 +80,7 @@ def test_a_fault_is_named_before_anything_is_written(main, tmp_path, lesson, nam
         *(("ppo", x) for x in ("Tiles", "LooseLayers", "Split")),
     ],
 )
+@pytest.mark.filterwarnings("ignore:__array__")  # NumPy, on reading a tensor
 def test_a_peculiar_environment_is_learned(main, tmp_path, lesson, name):
     assert trained(main, tmp_path, lesson, name)[0] == ROUNDS
 
