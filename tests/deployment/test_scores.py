@@ -37,7 +37,7 @@ VARIANTS = {
     "repeat-discrete": ("dreamer", {"pixels": False, "env": "CartPole-v1", "action_repeat": 2}),
     "repeat-frames": ("dreamer", {"env": "space_envs:EchoImageToBox-v0", "action_repeat": 2}),
     "unconditioned": ("multi_objective", {"baseline": True}),
-    "objects": ("robotic", {"env": "PandaPush-v3"}),
+    "objects": ("robotic", {"env": "PandaPush-v3", "units": "keep"}),  # as its presets do
     "units": ("sac", {"env": "unit_envs:Dial-v0", "env_kwargs": FAR_UNITS}),
     "goal-units": ("robotic", {"env": "awkward_envs:Ditch-v0"}),
     "parts": ("recurrent_ppo", {"env": "awkward_envs:Split-v0"}),

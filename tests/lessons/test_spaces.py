@@ -15,6 +15,7 @@ FLAGS = {
     "atari": "--steps 1000 --warmup 200 --n-step 1 --epsilon-steps 400 --capacity 2000 --hidden 64",
     "r2d1": "--steps 25000",
     "vpg": "--steps 20000",
+    "option_critic": "--steps 60000",
     "ppo": "--steps 12000",
     "skills": "--steps 3000 --warmup 300 --skills 2",
     "robotic": "--steps 1200",
