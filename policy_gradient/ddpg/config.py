@@ -36,11 +36,11 @@ class Config(Settings):
     """Environment steps per update."""
     noise: NonNegative = 0.2
     """The standard deviation of the exploration noise. Actions run from -1 to 1."""
-    twin: bool = False
+    twin: bool = True
     """TD3's clipped double Q-learning: train two critics, and take the lower in the TD target."""
-    delay: Few = 1
+    delay: Few = 2
     """TD3's delayed policy updates: critic updates for each actor update. TD3 takes 2."""
-    smoothing: NonNegative = 0.0
+    smoothing: NonNegative = 0.2
     """TD3's target policy smoothing: the standard deviation of its noise. TD3 takes 0.2."""
 
     def as_baseline(self) -> Self:
@@ -67,6 +67,9 @@ PENDULUM = Config(
     gamma=0.98,
     tau=0.02,
     capacity=100_000,
+    twin=False,
+    delay=1,
+    smoothing=0.0,
     units="keep",
     eval_episodes=10,
     final_episodes=100,

@@ -19,6 +19,7 @@ GIVEN = pick(CASE, "gamma", "reward", "terminated", "target_actor", "target_crit
 
 
 def agent_and_batch(**settings):
+    settings = {"twin": False, "delay": 1, "smoothing": 0.0} | settings
     config = Config(device="cpu", hidden=(), gamma=float(CASE["gamma"]), **settings)
     agent = Agent(Box(0, 1, (6,)), Box(-1, 1, (1,)), config, np.random.default_rng(0))
     fill(agent.actor[1], CASE["actor"])
