@@ -122,7 +122,7 @@ class Jackpot(LateRiser):
 
 
 class Raffle(Dial):
-    """About one step in five hundred pays a million times the usual."""
+    """About one step in 250 pays a million times the usual."""
 
     def step(self, action):
         observation, reward, *rest = super().step(action)

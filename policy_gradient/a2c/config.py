@@ -19,7 +19,7 @@ class Config(Settings):
     images = True
     fixed_evaluation_seeds = True
     stochastic = True
-    typical_reward = 0.05  # values of a hundred would saturate the layers that the policy shares
+    typical_reward = 0.05  # keeps the values small. With 1, Acrobot is not learned.
 
     steps: Count = 300_000
     """Environment steps, summed over environments."""

@@ -6,6 +6,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 from rlcourse.reporting import diagnosis
+from rlcourse.training.judging import middle_verdict
 from tests.awkward_envs import Quiz
 from tests.harness import ROOT, module, summary
 
@@ -144,7 +145,20 @@ def test_a_task_with_nothing_to_learn_gets_no_invented_cause(run, lesson):
     assert run(lesson, "LenientLottery-v0", 2_000) == ("not learning", [])
 
 
-def test_several_seeds_get_their_middle_verdict(main, tmp_path):
+@pytest.mark.parametrize(
+    ("verdicts", "middle"),
+    [
+        (["solved", "not learning", "learning"], "learning"),
+        (["not learning", "solved", "solved"], "solved"),
+        (["solved", "not learning"], "not learning"),
+    ],
+)
+def test_seeds_that_differ_get_their_middle_verdict(verdicts, middle):
+    summaries = [{"verdict": x, "seed": 0, "causes": {}, "threshold": 1} for x in verdicts]
+    assert middle_verdict(summaries)["verdict"] == middle
+
+
+def test_several_seeds_name_their_causes(main, tmp_path):
     flags = ("--env", "Acrobot-v1", "--steps", 300, "--seeds", 2, "--out", "run")
     assert "No update: on seed 0" in main("dqn", *flags).output
     assert summary(tmp_path / "run")["verdict"] == "not learning"
